@@ -1,0 +1,35 @@
+/* Failures. Whoever detects one describes it once; callers pass -1 up to main. */
+#ifndef GS_BASE_ERROR_H
+#define GS_BASE_ERROR_H
+
+#include <stdbool.h>
+
+#define GS_MUST_USE __attribute__((warn_unused_result))
+#define GS_PRINTF(fmt) __attribute__((format(printf, fmt, (fmt) + 1)))
+
+/* The exit status that a failure leads to. */
+enum gs_status { GS_OK = 0, GS_FAILED = 1, GS_USAGE = 2, GS_STOPPED = 75 };
+
+struct gs_err {
+    enum gs_status status;
+    bool on_all_ranks; /* every rank holds this same error, so none waits in a collective */
+    char text[1024];
+};
+
+/* Fill in `err`. A non-zero `errnum` appends ": " and its description. */
+GS_PRINTF(4)
+void gs_err_set(struct gs_err *err, enum gs_status status, int errnum, const char *fmt, ...);
+
+/* Put "PREFIX: " in front of the message, for a caller that knows the file or line. */
+GS_PRINTF(2) void gs_err_prefix(struct gs_err *err, const char *fmt, ...);
+
+/* These describe a failure and yield -1. They are macros so that the compiler sees the -1. */
+static inline int gs_failure(void)
+{
+    return -1;
+}
+#define gs_fail(err, ...) (gs_err_set(err, GS_FAILED, 0, __VA_ARGS__), gs_failure())
+#define gs_fail_errno(err, ...) (gs_err_set(err, GS_FAILED, errno, __VA_ARGS__), gs_failure())
+#define gs_fail_usage(err, ...) (gs_err_set(err, GS_USAGE, 0, __VA_ARGS__), gs_failure())
+
+#endif

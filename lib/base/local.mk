@@ -1,0 +1,14 @@
+lib_libgraphshard_a_SOURCES += \
+    %D%/bits.h \
+    %D%/cli.c %D%/cli.h \
+    %D%/dict.c %D%/dict.h \
+    %D%/error.c %D%/error.h \
+    %D%/idmap.c %D%/idmap.h \
+    %D%/json.c %D%/json.h \
+    %D%/memory.c %D%/memory.h \
+    %D%/message.c %D%/message.h \
+    %D%/options.c %D%/options.h \
+    %D%/random.c %D%/random.h \
+    %D%/sort.c %D%/sort.h \
+    %D%/text.c %D%/text.h \
+    %D%/threads.c %D%/threads.h

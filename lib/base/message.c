@@ -1,0 +1,96 @@
+#include "base/message.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#define ERASE_LINE "\r\033[K"
+
+static const char *tool_name = "graphshard";
+static enum gs_voice tool_voice = GS_NORMAL;
+static bool bar_on_screen;
+
+void gs_message_init(const char *tool, enum gs_voice voice)
+{
+    tool_name = tool;
+    tool_voice = voice;
+}
+
+const char *gs_tool_name(void)
+{
+    return tool_name;
+}
+
+/* Messages quote users' paths and names, which must not break the line or drive the terminal. */
+static void say(const char *label, char *text)
+{
+    for (char *c = text; *c; c++)
+        if ((unsigned char)*c < ' ' || *c == 127)
+            *c = '?';
+    fprintf(stderr, "%s%s: %s%s\n", bar_on_screen ? ERASE_LINE : "", tool_name, label, text);
+    bar_on_screen = false;
+}
+
+void gs_say(enum gs_voice needed, const char *label, const char *fmt, ...)
+{
+    char text[2048];
+    va_list args;
+
+    if (tool_voice < needed)
+        return;
+    va_start(args, fmt);
+    vsnprintf(text, sizeof text, fmt, args);
+    va_end(args);
+    say(label, text);
+}
+
+int gs_report(const struct gs_err *err)
+{
+    gs_say(GS_SILENT, "", "%s", err->text);
+    return (int)err->status;
+}
+
+double gs_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+struct gs_progress gs_progress_start(const char *unit, uint64_t done, uint64_t total)
+{
+    double now = gs_now();
+
+    return (struct gs_progress){ unit, done, total, now, now, isatty(STDERR_FILENO) };
+}
+
+void gs_progress_update(struct gs_progress *bar, uint64_t done, const char *fmt, ...)
+{
+    enum { WIDTH = 16 };
+    double now = gs_now();
+    char detail[80], figures[200];
+    va_list args;
+
+    if (tool_voice < GS_NORMAL || done <= bar->first || done > bar->total ||
+        now - bar->shown < (bar->terminal ? 0.2 : 30))
+        return;
+    bar->shown = now;
+    va_start(args, fmt);
+    vsnprintf(detail, sizeof detail, fmt, args);
+    va_end(args);
+
+    double rate = (double)(done - bar->first) / (now - bar->started);
+    uint64_t left = (uint64_t)((double)(bar->total - done) / rate);
+    snprintf(figures, sizeof figures, "%.*f %s/s, %" PRIu64 ":%02u:%02u left, %s", rate < 100, rate,
+             bar->unit, left / 3600, (unsigned)(left / 60 % 60), (unsigned)(left % 60), detail);
+    if (!bar->terminal) {
+        gs_note("%" PRIu64 " of %" PRIu64 " %s, %s", done, bar->total, bar->unit, figures);
+        return;
+    }
+    fprintf(stderr, ERASE_LINE "[%-*.*s] %.60s", WIDTH, (int)(WIDTH * done / bar->total),
+            "################", figures);
+    bar_on_screen = true;
+}

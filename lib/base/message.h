@@ -1,0 +1,39 @@
+/* Messages and progress on standard error, each one line that starts with the tool's name. */
+#ifndef GS_BASE_MESSAGE_H
+#define GS_BASE_MESSAGE_H
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum gs_voice {
+    GS_SILENT, /* ranks other than 0 */
+    GS_QUIET,  /* warnings only */
+    GS_NORMAL
+};
+
+void gs_message_init(const char *tool, enum gs_voice voice);
+const char *gs_tool_name(void);
+
+GS_PRINTF(3) void gs_say(enum gs_voice needed, const char *label, const char *fmt, ...);
+#define gs_note(...) gs_say(GS_NORMAL, "", __VA_ARGS__)
+#define gs_warn(...) gs_say(GS_QUIET, "warning: ", __VA_ARGS__)
+
+/* Print the error, whatever the voice, and return its exit status. */
+int gs_report(const struct gs_err *err);
+
+/* A bar on a terminal; in a batch log, a plain line every half minute. Cheap to update. */
+struct gs_progress {
+    const char *unit; /* plural: "steps" */
+    uint64_t first, total;
+    double started, shown;
+    bool terminal;
+};
+
+struct gs_progress gs_progress_start(const char *unit, uint64_t done, uint64_t total);
+GS_PRINTF(3) void gs_progress_update(struct gs_progress *bar, uint64_t done, const char *fmt, ...);
+
+/* Seconds on a monotonic clock. */
+double gs_now(void);
+
+#endif

@@ -1,0 +1,185 @@
+#include "base/options.h"
+
+#include <assert.h>
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static int fold(char c, bool any_case)
+{
+    return c == '_' ? '-' : any_case ? tolower((unsigned char)c) : c;
+}
+
+/* The position of `word` among the '|'-separated `words`, or -1. */
+static int word_index(const char *words, const char *word, bool any_case)
+{
+    for (int index = 0;; index++) {
+        size_t length = strcspn(words, "|"), i = 0;
+
+        while (i < length && fold(words[i], any_case) == fold(word[i], any_case))
+            i++;
+        if (i == length && !word[i])
+            return index;
+        if (!words[length])
+            return -1;
+        words += length + 1;
+    }
+}
+
+static const char *nth_word(const char *words, uint32_t n, char buffer[GS_OPT_TEXT_SIZE])
+{
+    while (n-- > 0 && strchr(words, '|'))
+        words = strchr(words, '|') + 1;
+    snprintf(buffer, GS_OPT_TEXT_SIZE, "%.*s", (int)strcspn(words, "|"), words);
+    return buffer;
+}
+
+struct gs_opt *gs_opt_find(struct gs_opt *opts, const char *name)
+{
+    for (; opts->type != GS_T_END; opts++)
+        if (opts->names && word_index(opts->names, name, false) >= 0)
+            return opts;
+    return NULL;
+}
+
+bool gs_opt_given(struct gs_opt *opts, const char *name)
+{
+    const struct gs_opt *opt = gs_opt_find(opts, name);
+
+    assert(opt);
+    return opt->given;
+}
+
+static int set_number(struct gs_opt *opt, const char *name, const char *text, struct gs_err *err)
+{
+    uint64_t natural = 0;
+    int64_t whole;
+    double real = 0;
+    char min[GS_NUMBER_SIZE], max[GS_NUMBER_SIZE];
+    bool is_real = opt->type == GS_T_REAL;
+
+    if (!gs_parse_real(text, &real) || !(is_real || gs_parse_i64(text, &whole) ||
+                                         (opt->type == GS_T_U64 && gs_parse_u64(text, &natural))))
+        return gs_fail_usage(err, "%s takes a %snumber, not '%s'", name, is_real ? "" : "whole ",
+                             text);
+    if (real < opt->min || real > opt->max)
+        return gs_fail_usage(
+            err, "%s must be at %s %s, not %s", name, real < opt->min ? "least" : "most",
+            real < opt->min ? gs_real_text(min, opt->min) : gs_real_text(max, opt->max), text);
+    if (is_real)
+        *(double *)opt->value = real;
+    else if (opt->type == GS_T_I64)
+        *(int64_t *)opt->value = whole;
+    else if (opt->type == GS_T_U64)
+        *(uint64_t *)opt->value = natural ? natural : (uint64_t)whole;
+    else
+        *(uint32_t *)opt->value = (uint32_t)whole;
+    return 0;
+}
+
+int gs_opt_set(struct gs_opt *opt, const char *text, struct gs_err *err)
+{
+    char buffer[GS_OPT_TEXT_SIZE];
+    const char *name = gs_opt_name(opt, buffer);
+    int index;
+
+    switch (opt->type) {
+    case GS_T_SWITCH:
+        index = text ? word_index("false|true", text, true) : 1;
+        if (index < 0)
+            return gs_fail_usage(err, "%s takes no value, or true or false, not '%s'", name, text);
+        *(bool *)opt->value = index;
+        return 0;
+    case GS_T_CHOICE:
+        index = word_index(opt->arg, text, true);
+        if (index < 0)
+            return gs_fail_usage(err, "%s takes %s, not '%s'", name, opt->arg, text);
+        *(uint32_t *)opt->value = (uint32_t)index;
+        return 0;
+    case GS_T_ARG:
+    case GS_T_TEXT:
+        if (!*text)
+            return gs_fail_usage(err, "%s is empty", name);
+        *(const char **)opt->value = text;
+        return 0;
+    case GS_T_IGNORED:
+        return 0;
+    case GS_T_REFUSED:
+        return gs_fail_usage(err, "%s is not supported: %s", name, opt->help);
+    default:
+        return set_number(opt, name, text, err);
+    }
+}
+
+const char *gs_opt_name(const struct gs_opt *opt, char buffer[GS_OPT_TEXT_SIZE])
+{
+    return nth_word(opt->names, 0, buffer);
+}
+
+const char *gs_opt_value(const struct gs_opt *opt, char buffer[GS_OPT_TEXT_SIZE])
+{
+    switch (opt->type) {
+    case GS_T_ARG:
+    case GS_T_TEXT:
+        return *(const char **)opt->value;
+    case GS_T_SWITCH:
+        return *(bool *)opt->value ? "true" : "false";
+    case GS_T_CHOICE:
+        return nth_word(opt->arg, *(uint32_t *)opt->value, buffer);
+    case GS_T_REAL:
+        return isnan(*(double *)opt->value) ? NULL : gs_real_text(buffer, *(double *)opt->value);
+    case GS_T_U32:
+        snprintf(buffer, GS_OPT_TEXT_SIZE, "%" PRIu32, *(uint32_t *)opt->value);
+        return buffer;
+    case GS_T_U64:
+        snprintf(buffer, GS_OPT_TEXT_SIZE, "%" PRIu64, *(uint64_t *)opt->value);
+        return buffer;
+    case GS_T_I64:
+        snprintf(buffer, GS_OPT_TEXT_SIZE, "%" PRId64, *(int64_t *)opt->value);
+        return buffer;
+    default:
+        return NULL;
+    }
+}
+
+int gs_opts_record(const struct gs_opt *opts, enum gs_opt_role role, struct gs_dict *dict,
+                   struct gs_err *err)
+{
+    for (; opts->type != GS_T_END; opts++) {
+        char name[GS_OPT_TEXT_SIZE], buffer[GS_OPT_TEXT_SIZE];
+        char key[sizeof GS_OPTION_PREFIX + GS_OPT_TEXT_SIZE];
+        const char *value = gs_opt_value(opts, buffer);
+
+        if (!value || opts->role < role)
+            continue;
+        snprintf(key, sizeof key, GS_OPTION_PREFIX "%s", gs_opt_name(opts, name) + strlen("--"));
+        if (gs_dict_set(dict, err, key, "%s", value) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+void gs_opts_json(const struct gs_opt *opts, struct gs_json *json)
+{
+    for (; opts->type != GS_T_END; opts++) {
+        char name[GS_OPT_TEXT_SIZE], buffer[GS_OPT_TEXT_SIZE];
+
+        if (!opts->value)
+            continue;
+        const char *value = gs_opt_value(opts, buffer);
+        char *key = name + strspn(gs_opt_name(opts, name), "-");
+
+        for (char *c = key; *c; c++)
+            *c = (char)(*c == '-' ? '_' : tolower((unsigned char)*c));
+        if (!value)
+            gs_json_null(json, key);
+        else if (opts->type == GS_T_SWITCH)
+            gs_json_bool(json, key, *(bool *)opts->value);
+        else if (opts->type == GS_T_ARG || opts->type == GS_T_TEXT || opts->type == GS_T_CHOICE)
+            gs_json_text(json, key, value);
+        else
+            gs_json_number(json, key, value);
+    }
+}

@@ -1,0 +1,27 @@
+/* Sorting and searching arrays of integers. */
+#ifndef GS_BASE_SORT_H
+#define GS_BASE_SORT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+void gs_sort_u32(uint32_t *values, size_t count);
+
+/* How many of the sorted `values` are less than `value`. */
+size_t gs_lower_bound(const uint32_t *values, size_t count, uint32_t value);
+
+/* The piece that holds `item`, where piece i is [starts[i], starts[i + 1]) and may be empty. */
+static inline uint32_t gs_piece_of(const uint64_t *starts, uint32_t pieces, uint64_t item)
+{
+    uint32_t low = 0;
+
+    while (pieces > 1) {
+        uint32_t half = pieces / 2;
+
+        low += starts[low + half] <= item ? half : 0;
+        pieces -= half;
+    }
+    return low;
+}
+
+#endif
