@@ -1,0 +1,178 @@
+#include "shard/files.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+int gs_write_all(int fd, const void *bytes, size_t size, const char *name, struct gs_err *err)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t n = write(fd, (const char *)bytes + done, size - done);
+
+        if (n < 0 && errno != EINTR)
+            return gs_fail_errno(err, "%s: cannot write", name);
+        done += n < 0 ? 0 : (size_t)n;
+    }
+    return 0;
+}
+
+int gs_read_at(int fd, void *bytes, size_t size, uint64_t offset, const char *name,
+               struct gs_err *err)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t n = pread(fd, (char *)bytes + done, size - done, (off_t)(offset + done));
+
+        if (n < 0 && errno != EINTR)
+            return gs_fail_errno(err, "%s: cannot read", name);
+        if (n == 0)
+            return gs_fail(err, "%s: truncated at byte %" PRIu64, name, offset + done);
+        done += n < 0 ? 0 : (size_t)n;
+    }
+    return 0;
+}
+
+int gs_scratch_file(struct gs_err *err)
+{
+    const char *folder = getenv("TMPDIR");
+
+    if (!folder || !*folder)
+        folder = "/tmp";
+    char *path = gs_format(err, "%s/graphshard-XXXXXX", folder);
+    if (!path)
+        return -1;
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd < 0)
+        gs_fail_errno(err, "cannot make a scratch file in %s (set TMPDIR)", folder);
+    else
+        unlink(path);
+    free(path);
+    return fd;
+}
+
+static int spool(int from, const char *name, uint64_t *size, struct gs_err *err)
+{
+    char buffer[1 << 16];
+    int to = gs_scratch_file(err);
+
+    for (*size = 0; to >= 0;) {
+        ssize_t n = read(from, buffer, sizeof buffer);
+
+        if (n == 0)
+            return to;
+        if (n < 0 && errno == EINTR)
+            continue;
+        if (n < 0)
+            gs_fail_errno(err, "%s: cannot read", name);
+        if (n < 0 || gs_write_all(to, buffer, (size_t)n, "scratch file in $TMPDIR", err) < 0) {
+            close(to);
+            break;
+        }
+        *size += (uint64_t)n;
+    }
+    return -1;
+}
+
+int gs_open_seekable(const char *path, uint64_t *start, uint64_t *end, struct gs_err *err)
+{
+    const char *name = gs_input_name(path);
+    int fd = name == path ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO), copy = -1;
+    struct stat info;
+
+    if (fd < 0)
+        return gs_fail_errno(err, "%s", name);
+    *start = 0;
+    if (fstat(fd, &info) < 0) {
+        gs_fail_errno(err, "%s", name);
+    } else if (S_ISREG(info.st_mode)) {
+        *end = (uint64_t)info.st_size;
+        *start = gs_min((uint64_t)lseek(fd, 0, SEEK_CUR), *end);
+        return fd;
+    } else if (isatty(fd)) {
+        gs_fail_usage(err, "no input: name a file, or pipe one in (see --help)");
+    } else {
+        copy = spool(fd, name, end, err);
+    }
+    close(fd);
+    return copy;
+}
+
+int gs_sync_folder(const char *path, struct gs_err *err)
+{
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), rc = 0;
+
+    if (fd < 0) /* a drop box can be written but not opened */
+        return errno == EACCES ? 0 : gs_fail_errno(err, "%s", path);
+    if (fsync(fd) < 0 && errno != EINVAL) /* some file systems cannot sync a folder */
+        rc = gs_fail_errno(err, "%s: cannot sync", path);
+    close(fd);
+    return rc;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+int gs_list_folder(struct gs_listing *list, const char *path, struct gs_err *err)
+{
+    DIR *folder = opendir(path);
+    const struct dirent *entry;
+    int rc = 0;
+
+    *list = (struct gs_listing){ 0 };
+    if (!folder)
+        return gs_fail_errno(err, "%s", path);
+    for (errno = 0; rc == 0 && (entry = readdir(folder)); errno = 0) {
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+            continue;
+        if (gs_grow(&list->names, list->count + 1, err) < 0 ||
+            !(list->names.at[list->count++] = gs_strdup(entry->d_name, err)))
+            rc = -1;
+    }
+    if (errno)
+        rc = gs_fail_errno(err, "%s: cannot list", path);
+    closedir(folder);
+    if (rc < 0)
+        gs_listing_free(list);
+    else if (list->count)
+        qsort(list->names.at, list->count, sizeof *list->names.at, compare_names);
+    return rc;
+}
+
+void gs_listing_free(struct gs_listing *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->names.at[i]);
+    free(list->names.at);
+    *list = (struct gs_listing){ 0 };
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
+{
+    (void)info, (void)type, (void)place;
+    remove(path);
+    return 0;
+}
+
+void gs_remove_tree(const char *path)
+{
+    nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+bool gs_is_folder(const char *path)
+{
+    struct stat info;
+
+    return strcmp(path, "-") != 0 && stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+const char *gs_input_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}

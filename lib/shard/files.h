@@ -1,0 +1,43 @@
+/* Plain file operations that retry, and that describe their failures. */
+#ifndef GS_SHARD_FILES_H
+#define GS_SHARD_FILES_H
+
+#include "base/memory.h"
+
+/* `name` is only for messages. */
+GS_MUST_USE int gs_write_all(int fd, const void *bytes, size_t size, const char *name,
+                             struct gs_err *err);
+
+/* Fails with "truncated" if the file ends first. */
+GS_MUST_USE int gs_read_at(int fd, void *bytes, size_t size, uint64_t offset, const char *name,
+                           struct gs_err *err);
+
+/* A nameless file in $TMPDIR, or -1. */
+GS_MUST_USE int gs_scratch_file(struct gs_err *err);
+
+/* A descriptor that supports pread for `path` ("-" is standard input), or -1. A pipe is first
+ * copied to a scratch file. The content starts at *start and ends at *end. */
+GS_MUST_USE int gs_open_seekable(const char *path, uint64_t *start, uint64_t *end,
+                                 struct gs_err *err);
+
+/* Make the entries of a folder durable. */
+GS_MUST_USE int gs_sync_folder(const char *path, struct gs_err *err);
+
+/* The names in a folder, sorted, without "." and "..". */
+struct gs_listing {
+    GS_ARRAY(char *) names;
+    size_t count;
+};
+
+GS_MUST_USE int gs_list_folder(struct gs_listing *list, const char *path, struct gs_err *err);
+void gs_listing_free(struct gs_listing *list);
+
+/* Remove a file or folder of our own, as far as possible. Follows no links. */
+void gs_remove_tree(const char *path);
+
+bool gs_is_folder(const char *path);
+
+/* `path` as messages call it: "-" is "standard input". */
+const char *gs_input_name(const char *path);
+
+#endif

@@ -1,0 +1,11 @@
+lib_libgraphshard_a_SOURCES += \
+    %D%/files.c %D%/files.h \
+    %D%/format.c %D%/format.h \
+    %D%/header.c \
+    %D%/output.c %D%/output.h \
+    %D%/record.c %D%/record.h \
+    %D%/set.c %D%/set.h \
+    %D%/show.c %D%/show.h \
+    %D%/writer.c %D%/writer.h
+
+bin_PROGRAMS += bin/gshow

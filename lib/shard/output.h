@@ -1,0 +1,41 @@
+/* Outputs that appear whole or not at all: written aside, synced, then renamed into place.
+ * Standard output ("-"), pipes and devices are written directly. */
+#ifndef GS_SHARD_OUTPUT_H
+#define GS_SHARD_OUTPUT_H
+
+#include "base/json.h"
+
+enum gs_output_type {
+    GS_OUTPUT_TEXT,  /* one file */
+    GS_OUTPUT_SHARD, /* one file, never a terminal */
+    GS_OUTPUT_PARTS, /* a folder with a file per record; to "-", the records end to end */
+    GS_OUTPUT_FOLDER /* a folder of named files, which must be new or empty */
+};
+
+struct gs_output;
+
+/* Check that `path` can be written and, if something is there, replaced. Nothing stays on disk
+ * until the first write, so open outputs before the work that fills them. */
+GS_MUST_USE int gs_output_open(struct gs_output **out, const char *path, enum gs_output_type type,
+                               struct gs_err *err);
+
+/* Go on to the file `name` of a folder. Does nothing on other outputs. */
+GS_MUST_USE int gs_output_member(struct gs_output *out, const char *name, struct gs_err *err);
+
+/* Writes are buffered. */
+GS_MUST_USE int gs_output_write(struct gs_output *out, const void *bytes, size_t size,
+                                struct gs_err *err);
+GS_MUST_USE GS_PRINTF(3) int gs_output_printf(struct gs_output *out, struct gs_err *err,
+                                              const char *fmt, ...);
+GS_MUST_USE int gs_output_flush(struct gs_output *out, struct gs_err *err);
+
+/* End the object and write it as a line. */
+GS_MUST_USE int gs_output_json(struct gs_output *out, struct gs_json *json, struct gs_err *err);
+
+/* Put the output in place. Until this succeeds, whatever was at the path is still whole. */
+GS_MUST_USE int gs_output_commit(struct gs_output *out, struct gs_err *err);
+
+/* Discards what was not committed. Accepts NULL. */
+void gs_output_free(struct gs_output *out);
+
+#endif

@@ -1,0 +1,287 @@
+#include "shard/set.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/message.h"
+#include "base/text.h"
+#include "shard/files.h"
+
+static int new_set(struct gs_set **set, const char *path, struct gs_err *err)
+{
+    if (!(*set = gs_zalloc(1, sizeof **set, err)))
+        return -1;
+    (*set)->fd = -1;
+    (*set)->folder = gs_is_folder(path);
+    if (!((*set)->path = gs_strdup(path, err)))
+        return -1;
+    (*set)->name = gs_input_name((*set)->path);
+    return 0;
+}
+
+static int identify(struct gs_set *set, const struct gs_set_id *id, struct gs_err *err)
+{
+    if (id->parts > GS_MAX_PARTS)
+        return gs_fail(err, "%s: has %" PRIu32 " parts; the limit is %d", set->name, id->parts,
+                       GS_MAX_PARTS);
+    set->id = *id;
+    set->records = gs_zalloc(id->parts, sizeof(struct gs_record *), err);
+    return set->records ? 0 : -1;
+}
+
+/* Take the record into the set, or free it. The first one decides what the set is. */
+static int adopt(struct gs_set *set, struct gs_record *r, struct gs_err *err)
+{
+    int rc = set->records ? 0 : identify(set, &r->set, err);
+
+    if (rc == 0 && (r->set.id != set->id.id || r->set.parts != set->id.parts ||
+                    strcmp(r->set.kind, set->id.kind) != 0))
+        rc = gs_fail(err,
+                     "%s: part %" PRIu32 " is from another set (%s %016" PRIx64
+                     ", not %s %016" PRIx64 ")",
+                     r->name, r->part, r->set.kind, r->set.id, set->id.kind, set->id.id);
+    else if (rc == 0 && set->records[r->part])
+        rc = gs_fail(err, "%s: part %" PRIu32 " is repeated", r->name, r->part);
+    if (rc == 0)
+        set->records[r->part] = r;
+    else
+        gs_record_free(r);
+    return rc;
+}
+
+static int missing(const struct gs_set *set, uint32_t part, struct gs_err *err)
+{
+    if (set->folder)
+        return gs_fail(err, "%s: " GS_PART_NAME " is missing", set->name, part);
+    return gs_fail(err, "%s: part %" PRIu32 " of %" PRIu32 " is missing; give the whole set",
+                   set->name, part, set->id.parts);
+}
+
+static int scan_file(struct gs_set *set, struct gs_err *err)
+{
+    uint64_t at, end;
+
+    if ((set->fd = gs_open_seekable(set->path, &at, &end, err)) < 0)
+        return -1;
+    do {
+        struct gs_record *r;
+
+        if (gs_record_open(&r, set->fd, at, end, set->name, err) < 0)
+            return -1;
+        at = r->end;
+        if (adopt(set, r, err) < 0)
+            return -1;
+    } while (at < end);
+    for (uint32_t part = 0; part < set->id.parts; part++)
+        if (!set->records[part])
+            return missing(set, part, err);
+    return 0;
+}
+
+static int read_part_header(struct gs_set *set, uint32_t part, const char *path, struct gs_err *err)
+{
+    struct gs_record *r;
+    struct stat info;
+
+    if (fstat(set->fd, &info) < 0)
+        return gs_fail_errno(err, "%s", path);
+    if (gs_record_open(&r, set->fd, 0, (uint64_t)info.st_size, path, err) < 0)
+        return -1;
+    if (r->part == part && r->end == (uint64_t)info.st_size)
+        return adopt(set, r, err);
+    if (r->part != part)
+        gs_fail(err, "%s: holds part %" PRIu32 ", so part %" PRIu32 " is missing", path, r->part,
+                part);
+    else
+        gs_fail(err, "%s: damaged: stray bytes follow the record at byte %" PRIu64, path, r->end);
+    gs_record_free(r);
+    return -1;
+}
+
+/* One descriptor serves a folder, however many parts it has. */
+static int open_part(struct gs_set *set, uint32_t part, struct gs_err *err)
+{
+    char *path = gs_format(err, "%s/" GS_PART_NAME, set->path, part);
+    int rc = 0;
+
+    if (!path)
+        return -1;
+    if (set->fd >= 0) {
+        close(set->fd);
+        set->records[set->open_part]->fd = -1;
+    }
+    if ((set->fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
+        rc = errno == ENOENT ? missing(set, part, err) : gs_fail_errno(err, "%s", path);
+    else if (!set->records || !set->records[part])
+        rc = read_part_header(set, part, path, err);
+    if (rc == 0) {
+        set->open_part = part;
+        set->records[part]->fd = set->fd;
+    } else if (set->fd >= 0) {
+        close(set->fd);
+        set->fd = -1;
+    }
+    free(path);
+    return rc;
+}
+
+const struct gs_record *gs_set_part(struct gs_set *set, uint32_t part, struct gs_err *err)
+{
+    if (set->folder && (set->fd < 0 || set->open_part != part) && open_part(set, part, err) < 0)
+        return NULL;
+    return set->records[part];
+}
+
+uint64_t gs_checkpoint_number(const char *name)
+{
+    static const char prefix[] = "checkpoint-";
+    uint64_t number;
+
+    return strncmp(name, prefix, strlen(prefix)) == 0 &&
+                   gs_parse_u64(name + strlen(prefix), &number)
+               ? number
+               : 0;
+}
+
+/* Returns 1 if the folder holds no checkpoint at all. */
+static int open_newest_checkpoint(struct gs_set **set, const char *folder,
+                                  const struct gs_listing *list, struct gs_err *err)
+{
+    int rc = 1;
+
+    for (size_t i = list->count; rc != 0 && i-- > 0;) {
+        if (!gs_checkpoint_number(list->names.at[i]))
+            continue;
+        if (rc < 0)
+            gs_warn("%s; using the checkpoint before it", err->text);
+        char *path = gs_format(err, "%s/%s", folder, list->names.at[i]);
+
+        gs_set_free(*set);
+        *set = NULL;
+        rc = !path || gs_set_open(set, path, err) < 0 ? -1 : gs_set_verify(*set, err);
+        free(path);
+    }
+    return rc;
+}
+
+static int open_folder(struct gs_set **set, const char *path, struct gs_err *err)
+{
+    struct gs_listing list;
+    bool has_parts = false;
+
+    if (gs_list_folder(&list, path, err) < 0)
+        return -1;
+    for (size_t i = 0; i < list.count; i++)
+        has_parts |= strncmp(list.names.at[i], "part-", strlen("part-")) == 0;
+
+    int rc = has_parts ? open_part(*set, 0, err) : open_newest_checkpoint(set, path, &list, err);
+
+    if (rc > 0)
+        rc = gs_fail(err, "%s: the folder holds no shards; gpack makes shards from other files",
+                     path);
+    for (size_t i = 0; rc == 0 && has_parts && i < list.count; i++) {
+        char beyond[GS_NUMBER_SIZE];
+
+        snprintf(beyond, sizeof beyond, GS_PART_NAME, (*set)->id.parts);
+        if (strcmp(list.names.at[i], beyond) == 0)
+            rc = gs_fail(err, "%s/%s: is from another set: this one ends before it", path, beyond);
+    }
+    gs_listing_free(&list);
+    return rc;
+}
+
+static int keep_if_open(struct gs_set **set, int rc)
+{
+    if (rc < 0) {
+        gs_set_free(*set);
+        *set = NULL;
+    }
+    return rc;
+}
+
+int gs_set_open(struct gs_set **set, const char *path, struct gs_err *err)
+{
+    int rc = new_set(set, path, err);
+
+    if (rc == 0)
+        rc = (*set)->folder ? open_folder(set, path, err) : scan_file(*set, err);
+    return keep_if_open(set, rc);
+}
+
+int gs_set_join(struct gs_set **set, const char *path, const struct gs_set_id *id,
+                struct gs_err *err)
+{
+    int rc = new_set(set, path, err) < 0 ? -1 : identify(*set, id, err);
+
+    if (rc == 0 && !(*set)->folder)
+        rc = scan_file(*set, err);
+    return keep_if_open(set, rc);
+}
+
+void gs_set_free(struct gs_set *set)
+{
+    if (!set)
+        return;
+    for (uint32_t part = 0; set->records && part < set->id.parts; part++)
+        gs_record_free(set->records[part]);
+    if (set->fd >= 0)
+        close(set->fd);
+    free(set->records);
+    free(set->path);
+    free(set);
+}
+
+int gs_set_expect(const struct gs_set *set, const char *kinds, struct gs_err *err)
+{
+    for (const char *kind = kinds; *kind; kind += *kind == '|') {
+        size_t length = strcspn(kind, "|");
+
+        if (length == strlen(set->id.kind) && strncmp(kind, set->id.kind, length) == 0)
+            return 0;
+        kind += length;
+    }
+    return gs_fail(err, "%s: wrong kind of shard: %s, where %s is needed", set->name, set->id.kind,
+                   kinds);
+}
+
+int gs_set_read_rows(struct gs_set *set, struct gs_tensor want, uint64_t first, uint64_t count,
+                     void *rows, struct gs_err *err)
+{
+    char *to = rows;
+
+    if (set->id.parts > 1)
+        want.shape[0] = GS_ANY;
+    for (uint32_t part = 0; count > 0 && part < set->id.parts; part++) {
+        const struct gs_record *r =
+            set->records[part] ? set->records[part] : gs_set_part(set, part, err);
+        const struct gs_tensor *tensor = r ? gs_record_expect(r, want, err) : NULL;
+
+        if (!tensor)
+            return -1;
+        uint64_t skip = gs_min(first, tensor->shape[0]),
+                 take = gs_min(count, tensor->shape[0] - skip);
+        if (take > 0 &&
+            (!gs_set_part(set, part, err) || gs_record_read(r, tensor, skip, take, to, err) < 0))
+            return -1;
+        to += take * gs_tensor_row_size(tensor);
+        first -= skip;
+        count -= take;
+    }
+    return count > 0 ? gs_fail(err, "%s: tensor '%s' has too few rows", set->name, want.name) : 0;
+}
+
+int gs_set_verify(struct gs_set *set, struct gs_err *err)
+{
+    for (uint32_t part = 0; part < set->id.parts; part++) {
+        const struct gs_record *r = gs_set_part(set, part, err);
+
+        if (!r || gs_record_verify(r, err) < 0)
+            return -1;
+    }
+    return 0;
+}

@@ -1,0 +1,50 @@
+/* Reads a set of records from a folder, a file or a pipe. In a folder, a part's file is opened
+ * only when that part is asked for, so a rank needs to see no file but its own. */
+#ifndef GS_SHARD_SET_H
+#define GS_SHARD_SET_H
+
+#include "shard/record.h"
+
+struct gs_set {
+    char *path;       /* of a checkpoint folder: the checkpoint chosen in it */
+    const char *name; /* for messages */
+    struct gs_set_id id;
+
+    struct gs_record **records; /* by part; NULL until opened */
+    bool folder;
+    int fd; /* the one file of the set, or in a folder that of the part last asked for */
+    uint32_t open_part;
+};
+
+/* Open `path` ("-" is standard input) and its first part. In a file or pipe, all parts are
+ * checked to be present, once, and of one set. A checkpoint folder stands for the newest whole
+ * checkpoint in it. */
+GS_MUST_USE int gs_set_open(struct gs_set **set, const char *path, struct gs_err *err);
+
+/* Open a set whose identity is known from another rank. In a folder this opens no file. */
+GS_MUST_USE int gs_set_join(struct gs_set **set, const char *path, const struct gs_set_id *id,
+                            struct gs_err *err);
+
+void gs_set_free(struct gs_set *set);
+
+/* Fail, naming both kinds, unless the set is one of the '|'-separated `kinds`. */
+GS_MUST_USE int gs_set_expect(const struct gs_set *set, const char *kinds, struct gs_err *err);
+
+/* One part, or NULL on failure. Its header lasts as long as the set; its data can be read
+ * until another part is asked for. */
+GS_MUST_USE const struct gs_record *gs_set_part(struct gs_set *set, uint32_t part,
+                                                struct gs_err *err);
+
+/* Rows [first, first + count) of an array whose rows are spread, in order, over the set's parts.
+ * `want` has the shape of the whole array. */
+GS_MUST_USE int gs_set_read_rows(struct gs_set *set, struct gs_tensor want, uint64_t first,
+                                 uint64_t count, void *rows, struct gs_err *err);
+
+/* Check every byte of every part. */
+GS_MUST_USE int gs_set_verify(struct gs_set *set, struct gs_err *err);
+
+/* A checkpoint folder holds sets named by rising number. Yields the number in `name`, or 0. */
+#define GS_CHECKPOINT_NAME "checkpoint-%09" PRIu64
+uint64_t gs_checkpoint_number(const char *name);
+
+#endif

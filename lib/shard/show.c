@@ -1,0 +1,128 @@
+#include "shard/show.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/message.h"
+#include "base/options.h"
+#include "shard/output.h"
+#include "shard/set.h"
+
+static bool is_option(const char *key)
+{
+    return strncmp(key, GS_OPTION_PREFIX, strlen(GS_OPTION_PREFIX)) == 0;
+}
+
+/* Metadata is all text. Give it back its type, except where digits are an id. */
+static void put_typed(struct gs_json *json, const char *key, const char *text)
+{
+    const char *suffix = strrchr(key, '_');
+    bool is_id = suffix && strcmp(suffix, "_id") == 0;
+    uint64_t count;
+    double real;
+
+    if (!is_id && gs_parse_u64(text, &count))
+        gs_json_count(json, key, count);
+    else if (!is_id && gs_parse_real(text, &real))
+        gs_json_real(json, key, real);
+    else if (strcmp(text, "true") == 0 || strcmp(text, "false") == 0)
+        gs_json_bool(json, key, *text == 't');
+    else
+        gs_json_text(json, key, text);
+}
+
+static void put_options(struct gs_json *json, const struct gs_dict *meta)
+{
+    bool any = false;
+
+    for (size_t i = 0; i < meta->count; i++) {
+        const struct gs_dict_entry *entry = &meta->entries.at[i];
+        char key[GS_OPT_TEXT_SIZE];
+
+        if (!is_option(entry->key))
+            continue;
+        if (!any)
+            gs_json_object(json, "options");
+        any = true;
+        snprintf(key, sizeof key, "%s", entry->key + strlen(GS_OPTION_PREFIX));
+        for (char *dash = key; (dash = strchr(dash, '-'));)
+            *dash = '_';
+        put_typed(json, key, entry->value);
+    }
+    if (any)
+        gs_json_object_end(json);
+}
+
+static int show_json(struct gs_output *out, const struct gs_record *r, struct gs_err *err)
+{
+    struct gs_json json = { 0 };
+
+    gs_json_begin(&json);
+    gs_json_text(&json, "kind", r->set.kind);
+    gs_json_count(&json, "version", GS_FORMAT_VERSION);
+    gs_json_count(&json, "parts", r->set.parts);
+    for (size_t i = 0; i < r->meta.count; i++)
+        if (!is_option(r->meta.entries.at[i].key))
+            put_typed(&json, r->meta.entries.at[i].key, r->meta.entries.at[i].value);
+    put_options(&json, &r->meta);
+    int rc = gs_output_json(out, &json, err);
+    gs_json_free(&json);
+    return rc;
+}
+
+static int show_text(struct gs_output *out, const struct gs_set *set, struct gs_err *err)
+{
+    const struct gs_record *r = set->records[0];
+    int rc = gs_output_printf(out, err, "%-28s%s\n%-28s%d\n%-28s%" PRIu32 "\n", "kind", r->set.kind,
+                              "version", GS_FORMAT_VERSION, "parts", r->set.parts);
+
+    for (size_t i = 0; rc == 0 && i < r->meta.count; i++) {
+        const char *key = r->meta.entries.at[i].key;
+        bool option = is_option(key);
+
+        rc = gs_output_printf(out, err, option ? "--%-25s %s\n" : "%-27s %s\n",
+                              option ? key + strlen(GS_OPTION_PREFIX) : key,
+                              r->meta.entries.at[i].value);
+    }
+    if (rc == 0)
+        rc = gs_output_printf(out, err, "\ntensors%s:\n",
+                              r->set.parts > 1 ? ", rows summed over the parts" : "");
+    for (size_t i = 0; rc == 0 && i < r->n_tensors; i++) {
+        struct gs_tensor whole = r->tensors[i];
+        char shape[GS_SHAPE_TEXT_SIZE];
+
+        for (uint32_t part = 1; part < set->id.parts; part++) {
+            const struct gs_tensor *more = gs_record_find(set->records[part], whole.name);
+
+            whole.shape[0] += more ? more->shape[0] : 0;
+        }
+        rc = gs_output_printf(out, err, "%-27s %s\n", whole.name, gs_shape_text(&whole, shape));
+    }
+    return rc;
+}
+
+int gs_show(const char *in, const char *out_path, const struct gs_show_params *p,
+            struct gs_err *err)
+{
+    struct gs_output *out = NULL;
+    struct gs_set *set = NULL;
+    int rc = -1;
+
+    if (gs_output_open(&out, out_path, GS_OUTPUT_TEXT, err) < 0 || gs_set_open(&set, in, err) < 0)
+        goto done;
+    for (uint32_t part = 0; part < set->id.parts; part++)
+        if (!gs_set_part(set, part, err))
+            goto done;
+    if (p->check && gs_set_verify(set, err) < 0)
+        goto done;
+    if ((p->json ? show_json(out, set->records[0], err) : show_text(out, set, err)) < 0)
+        goto done;
+    rc = gs_output_commit(out, err);
+    if (rc == 0 && p->check)
+        gs_note("%s: every checksum holds", set->name);
+done:
+    gs_set_free(set);
+    gs_output_free(out);
+    return rc;
+}
