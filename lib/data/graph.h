@@ -1,0 +1,46 @@
+/* A whole graph in memory, in original order: what gpack and gsynth make and gpart divides.
+ * Trainers hold only a share (data/graph_share.h). */
+#ifndef GS_DATA_GRAPH_H
+#define GS_DATA_GRAPH_H
+
+#include "data/names.h"
+#include "data/split.h"
+
+enum { GS_MAX_NODES = INT32_MAX, GS_MAX_WIDTH = 1 << 24, GS_UNLABELLED = -1 };
+
+/* Zeroed, it is empty. It owns its arrays, which come from gs_alloc. */
+struct gs_graph {
+    uint32_t nodes, width, classes; /* `width` features per node; either may be 0 */
+    bool directed;                  /* if not, every edge has its reverse */
+    uint64_t *offsets;              /* [nodes + 1]: v's in-list is sources[offsets[v]...] */
+    uint32_t *sources;              /* each in-list ascends */
+    float *features;                /* [nodes][width] */
+    int32_t *labels;                /* below `classes`, or GS_UNLABELLED */
+    uint8_t *split;                 /* enum gs_split; nodes in a set have labels */
+    struct gs_names node_names, class_names; /* empty where numbers are the names */
+};
+
+struct gs_edge {
+    uint32_t source, target;
+};
+
+struct gs_edge_counts {
+    uint64_t reversed, merged, loops;
+};
+
+/* Set `offsets` and `sources` from a list of edges between nodes of the graph. A directed graph
+ * takes the list as it is. Otherwise reverse edges are added, duplicates merged and self-loops
+ * dropped, and `changes` says how many. */
+GS_MUST_USE int gs_graph_connect(struct gs_graph *graph, const struct gs_edge *edges,
+                                 uint64_t count, struct gs_edge_counts *changes,
+                                 struct gs_err *err);
+
+/* Divide each row of features by its sum. Rows that sum to zero stay as they are. */
+void gs_graph_normalize(struct gs_graph *graph);
+
+/* A digest of everything that the graph holds. */
+uint64_t gs_graph_data_id(const struct gs_graph *graph);
+
+void gs_graph_free(struct gs_graph *graph);
+
+#endif
