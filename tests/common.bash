@@ -1,0 +1,64 @@
+# Loaded by every suite: the tools on PATH, an empty folder per test, and shared checks.
+bats_require_minimum_version 1.5.0
+
+TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+BUILD=${BUILD:-$TOP/build}
+DATA=${GRAPHSHARD_DATA:-$TOP/../shared/data}
+PATH=$BUILD/bin:$PATH
+
+# Many ranks on few cores of one machine, over shared memory and loopback only.
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
+export OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_mpi_yield_when_idle=1
+export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
+export OMPI_MCA_odls_base_sigkill_timeout=0
+
+# Bats keeps files of its own in the test's folder, so work one level down.
+enter_empty_folder() {
+    mkdir "$BATS_TEST_TMPDIR/work" && cd "$BATS_TEST_TMPDIR/work" || return
+}
+
+setup() {
+    enter_empty_folder
+}
+
+# ranks N COMMAND...: under mpirun, where a hang becomes a failure.
+ranks() {
+    timeout 300 mpirun --quiet -n "$@" </dev/null
+}
+
+need_data() {
+    [[ -e $DATA/$1 ]] || skip "needs the data set $DATA/$1 (set GRAPHSHARD_DATA)"
+}
+
+# Debian's own Python, which sees Debian's NumPy.
+numpy() {
+    /usr/bin/python3 -c "import numpy as np
+$1" "${@:2}"
+}
+
+# fails STATUS PATTERN COMMAND...: the command exits so, with one line that matches the pattern.
+fails() {
+    local expected=$1 pattern=$2 code=0 message
+    shift 2
+    message=$("$@" 2>&1 >/dev/null) || code=$?
+    # shellcheck disable=SC2053  # the pattern is a glob
+    [[ $code == "$expected" && $message == $pattern && $message != *$'\n'* ]] && return
+    printf 'expected status %s and: %s\ngot status %s and: %s\n' \
+        "$expected" "$pattern" "$code" "$message" >&2
+    return 1
+}
+
+# holds FILTER [FILE...]: the jq filter is true of one JSON value, or of a log read as a list.
+holds() {
+    jq --exit-status --slurp "(if length == 1 then .[0] else . end) | $1" "${@:2}" >/dev/null && return
+    echo "does not hold: $1" >&2
+    return 1
+}
+
+# flip_bit FILE OFFSET; a negative offset counts from the end.
+flip_bit() {
+    local at=$(($2 < 0 ? $(stat -c %s "$1") + $2 : $2)) byte
+    byte=$(od -An -tu1 -j "$at" -N1 "$1")
+    printf '%b' "\\$(printf %03o $((byte ^ 16)))" | dd of="$1" bs=1 seek="$at" conv=notrunc status=none
+}
