@@ -5,6 +5,7 @@ AM_CFLAGS = -std=c11 -ffp-contract=fast -fno-math-errno $(OPENMP_CFLAGS) \
     -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla
 # With a static library and --as-needed, each tool loads only the libraries that it uses.
 AM_LDFLAGS = -Wl,--as-needed
+ARFLAGS = cr
 LDADD = $(noinst_LIBRARIES) $(MPI_LIBS) $(BLAS_LIBS) $(METIS_LIBS) $(ARCHIVE_LIBS) $(YAJL_LIBS) \
     $(XXHASH_LIBS) -lm
 

@@ -144,18 +144,23 @@ const char *gs_opt_value(const struct gs_opt *opt, char buffer[GS_OPT_TEXT_SIZE]
     }
 }
 
+const char *gs_opt_key(const struct gs_opt *opt, char buffer[GS_OPT_KEY_SIZE])
+{
+    char name[GS_OPT_TEXT_SIZE];
+
+    snprintf(buffer, GS_OPT_KEY_SIZE, GS_OPTION_PREFIX "%s", gs_opt_name(opt, name) + strlen("--"));
+    return buffer;
+}
+
 int gs_opts_record(const struct gs_opt *opts, enum gs_opt_role role, struct gs_dict *dict,
                    struct gs_err *err)
 {
     for (; opts->type != GS_T_END; opts++) {
-        char name[GS_OPT_TEXT_SIZE], buffer[GS_OPT_TEXT_SIZE];
-        char key[sizeof GS_OPTION_PREFIX + GS_OPT_TEXT_SIZE];
+        char key[GS_OPT_KEY_SIZE], buffer[GS_OPT_TEXT_SIZE];
         const char *value = gs_opt_value(opts, buffer);
 
-        if (!value || opts->role < role)
-            continue;
-        snprintf(key, sizeof key, GS_OPTION_PREFIX "%s", gs_opt_name(opts, name) + strlen("--"));
-        if (gs_dict_set(dict, err, key, "%s", value) < 0)
+        if (value && opts->role >= role &&
+            gs_dict_set(dict, err, gs_opt_key(opts, key), "%s", value) < 0)
             return -1;
     }
     return 0;

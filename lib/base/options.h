@@ -74,8 +74,12 @@ enum { GS_OPT_TEXT_SIZE = 64 };
 const char *gs_opt_name(const struct gs_opt *opt, char buffer[GS_OPT_TEXT_SIZE]);
 const char *gs_opt_value(const struct gs_opt *opt, char buffer[GS_OPT_TEXT_SIZE]);
 
-/* Add "option.NAME" = value for each option that is set and has at least this role. */
+/* "option.NAME": the key under which models record the option. */
 #define GS_OPTION_PREFIX "option."
+enum { GS_OPT_KEY_SIZE = sizeof GS_OPTION_PREFIX + GS_OPT_TEXT_SIZE };
+const char *gs_opt_key(const struct gs_opt *opt, char buffer[GS_OPT_KEY_SIZE]);
+
+/* Add each option that is set and has at least this role. */
 GS_MUST_USE int gs_opts_record(const struct gs_opt *opts, enum gs_opt_role role,
                                struct gs_dict *dict, struct gs_err *err);
 

@@ -1,0 +1,28 @@
+/* Matrix products, through OpenBLAS. Each runs on the calling thread alone: callers cut their
+ * work into tiles by shape, because another cut gives other bytes. */
+#ifndef GS_KERNEL_GEMM_H
+#define GS_KERNEL_GEMM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A row-major matrix whose rows are `stride` floats apart, or the transpose of one. */
+struct gs_operand {
+    const float *at;
+    size_t stride;
+    bool transposed;
+};
+
+#define GS_AS_IS(at, stride) ((struct gs_operand){ at, stride, false })
+#define GS_TRANSPOSED(at, stride) ((struct gs_operand){ at, stride, true })
+
+void gs_gemm_init(void);
+
+/* c[m][n] = a[m][k] * b[k][n], plus c itself if `add`. Extents must be below 2^31. */
+void gs_gemm(float *c, size_t stride, struct gs_operand a, struct gs_operand b, size_t m, size_t n,
+             size_t k, bool add);
+
+/* OpenBLAS's name for the kernel that it chose. */
+const char *gs_gemm_core(void);
+
+#endif

@@ -1,0 +1,16 @@
+/* Each family of kernels puts itself into the table. A simd_*.c file is compiled once for each
+ * instruction set, and GS_FOR_ISA gives its function that set's suffix. */
+#ifndef GS_KERNEL_INSTALL_H
+#define GS_KERNEL_INSTALL_H
+
+#include "kernel/kernel.h"
+
+#define GS_FAMILY(name)                                                                            \
+    void name##_portable(struct gs_kernels *table);                                                \
+    void name##_avx2(struct gs_kernels *table);                                                    \
+    void name##_avx512(struct gs_kernels *table)
+
+GS_FAMILY(gs_install_dense);
+GS_FAMILY(gs_install_sparse);
+
+#endif

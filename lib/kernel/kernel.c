@@ -1,0 +1,53 @@
+#include "kernel/kernel.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernel/gemm.h"
+#include "kernel/install.h"
+
+struct gs_kernels gs_kernel;
+
+#define INSTALL(suffix, table)                                                                     \
+    ((table)->isa = #suffix, gs_install_dense_##suffix(table), gs_install_sparse_##suffix(table))
+
+bool gs_kernels_for(struct gs_kernels *table, const char *isa)
+{
+    INSTALL(portable, table);
+#ifdef __x86_64__
+    bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                __builtin_cpu_supports("bmi2");
+    bool avx512 = avx2 && __builtin_cpu_supports("avx512vl") &&
+                  __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq");
+
+    if (avx2 && strcmp(isa, "avx2") == 0)
+        INSTALL(avx2, table);
+    if (avx512 && strcmp(isa, "avx512") == 0)
+        INSTALL(avx512, table);
+#endif
+    return strcmp(table->isa, isa) == 0;
+}
+
+int gs_kernels_init(struct gs_err *err)
+{
+    const char *forced = getenv("GRAPHSHARD_ISA");
+
+    gs_gemm_init();
+    if (!forced || !*forced) {
+        if (!gs_kernels_for(&gs_kernel, "avx512"))
+            gs_kernels_for(&gs_kernel, "avx2");
+    } else if (!gs_kernels_for(&gs_kernel, forced)) {
+        return gs_fail_usage(err,
+                             "GRAPHSHARD_ISA is '%s'; it takes portable, or avx2 or avx512 on a "
+                             "processor that has them",
+                             forced);
+    }
+    return 0;
+}
+
+struct gs_dropout gs_dropout(double probability)
+{
+    if (probability >= 1)
+        return (struct gs_dropout){ UINT32_MAX, 0 };
+    return (struct gs_dropout){ (uint32_t)(probability * 0x1p32), (float)(1 / (1 - probability)) };
+}

@@ -1,0 +1,80 @@
+/* The arithmetic that decides our speed, behind one table. The portable kernels fill it, and
+ * vector kernels replace them where the processor allows. No kernel allocates or starts threads. */
+#ifndef GS_KERNEL_KERNEL_H
+#define GS_KERNEL_KERNEL_H
+
+#include <stddef.h>
+
+#include "base/error.h"
+#include "base/random.h"
+
+/* Rows of `width` floats: the first `n_near` in one array, the rest in another. */
+struct gs_rows {
+    const float *near, *far;
+    uint32_t n_near;
+    size_t width;
+};
+
+static inline const float *gs_row(const struct gs_rows *rows, uint32_t i)
+{
+    return i < rows->n_near ? rows->near + i * rows->width
+                            : rows->far + (i - rows->n_near) * rows->width;
+}
+
+/* Lists of row numbers: list i is items[offsets[i]] up to items[offsets[i + 1]]. */
+struct gs_lists {
+    const uint64_t *offsets;
+    const uint32_t *items;
+};
+
+/* Entry j of a row is dropped if gs_mix32(key of the row + j * GS_GOLDEN32) < threshold. */
+struct gs_dropout {
+    uint32_t threshold;
+    float scale; /* of the entries that stay */
+};
+
+struct gs_dropout gs_dropout(double probability);
+
+/* One Adam update, with the bias corrections folded into `step` and `root_scale`:
+ * w -= step * m / (sqrt(v) * root_scale + epsilon), after g += decay * w. */
+struct gs_adam_step {
+    float beta1, beta2, rest1, rest2; /* rest = 1 - beta, rounded once */
+    float epsilon, decay, step, root_scale;
+};
+
+struct gs_kernels {
+    const char *isa;
+
+    /* out[i] = scale * the sum, or the mean, of the rows in list i; zero for an empty list. */
+    void (*aggregate)(float *out, const struct gs_rows *rows, struct gs_lists lists, size_t count,
+                      float scale, bool mean);
+    /* out[i] = scale * row items[i] */
+    void (*gather)(float *out, const struct gs_rows *rows, const uint32_t *items, size_t count,
+                   float scale);
+    /* flags[i] = gs_permute(p, items[i]) >= k */
+    void (*survivors)(uint8_t *flags, const struct gs_permutation *p, const uint64_t *items,
+                      size_t count, uint64_t k);
+
+    /* y += a * x */
+    void (*axpy)(float *y, float a, const float *x, size_t n);
+    /* ReLU, then dropout, on one row. A NaN that is not dropped stays. */
+    void (*relu_dropout)(float *row, size_t n, uint32_t key, struct gs_dropout dropout);
+    /* Its derivative, from its output: gradient = output > 0 ? scale * gradient : 0 */
+    void (*relu_dropout_backward)(float *gradient, const float *output, size_t n, float scale);
+    /* p = softmax(logits), which may be the same array. Returns log sum exp(logits). */
+    float (*softmax)(float *p, const float *logits, size_t n);
+    void (*adam)(float *w, float *m, float *v, const float *g, size_t n,
+                 const struct gs_adam_step *step);
+    bool (*all_finite)(const float *x, size_t n);
+};
+
+/* The table in use. Call gs_kernels_init first. */
+extern struct gs_kernels gs_kernel;
+
+/* Choose the widest kernels that the processor has, or those that $GRAPHSHARD_ISA names. */
+GS_MUST_USE int gs_kernels_init(struct gs_err *err);
+
+/* The table for "portable", "avx2" or "avx512"; false if this processor or build lacks it. */
+bool gs_kernels_for(struct gs_kernels *table, const char *isa);
+
+#endif

@@ -1,0 +1,148 @@
+/* The kernels of sparse.c, on vectors. Rows lie at random in a table far larger than the caches,
+ * so each loop asks for the rows that it will need a little later. */
+#include "base/memory.h"
+#include "kernel/vector.h"
+
+enum {
+    AHEAD = 24, /* rows */
+    LINE = 16,  /* floats in a cache line */
+    PANEL = 8   /* vectors of a row that are summed in registers at a time */
+};
+
+GS_INLINE void prefetch(const float *from, size_t n)
+{
+    for (size_t j = 0; j < n; j += LINE)
+        __builtin_prefetch(from + j);
+    __builtin_prefetch(from + n - 1); /* rows need not start on a line */
+}
+
+/* Columns [column, column + n) of one list, where n needs exactly `vectors` vectors. */
+GS_INLINE void sum_panel(float *out, const struct gs_rows *rows, const uint32_t *items,
+                         uint64_t first, uint64_t end, uint64_t last, size_t column, size_t n,
+                         float factor, size_t vectors)
+{
+    const size_t whole = vectors - 1, rest = n - whole * LANES;
+    vfloat sums[PANEL] = { 0 };
+
+    for (uint64_t e = first; e < end; e++) {
+        const float *row = gs_row(rows, items[e]) + column;
+        const float *later = gs_row(rows, items[gs_min(e + AHEAD, last)]) + column;
+
+#pragma GCC unroll 8
+        for (size_t j = 0; j < vectors * LANES; j += LINE)
+            __builtin_prefetch(later + j);
+        __builtin_prefetch(later + n - 1);
+#pragma GCC unroll 8
+        for (size_t j = 0; j < whole; j++)
+            sums[j] += load(row + j * LANES);
+        sums[whole] += load_some(row + whole * LANES, rest);
+    }
+#pragma GCC unroll 8
+    for (size_t j = 0; j < whole; j++)
+        store(out + column + j * LANES, sums[j] * factor);
+    store_some(out + column + whole * LANES, sums[whole] * factor, rest);
+}
+
+static void aggregate(float *out, const struct gs_rows *table, struct gs_lists lists, size_t count,
+                      float scale, bool mean)
+{
+    const struct gs_rows rows = *table; /* a copy, which no store can be thought to change */
+    const uint64_t last = lists.offsets[count] - 1;
+
+    for (size_t i = 0; i < count; i++, out += rows.width) {
+        uint64_t first = lists.offsets[i], end = lists.offsets[i + 1];
+        float factor = mean && end > first ? scale / (float)(end - first) : scale;
+
+        for (size_t column = 0; column < rows.width; column += PANEL * LANES) {
+            size_t n = gs_min(rows.width - column, PANEL * LANES);
+
+            /* A constant number of vectors lets the sums stay in registers. */
+            /* clang-format off */
+#define CASE(vectors) case vectors: sum_panel(out, &rows, lists.items, first, end, last, column, n, factor, vectors); break
+            switch (gs_ceil_div(n, LANES)) {
+                CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); CASE(7); CASE(8);
+            }
+            /* clang-format on */
+        }
+    }
+}
+
+static void gather(float *out, const struct gs_rows *table, const uint32_t *items, size_t count,
+                   float scale)
+{
+    const struct gs_rows rows = *table;
+    const size_t n = rows.width;
+
+    for (size_t i = 0; i < count; i++, out += n) {
+        const float *row = gs_row(&rows, items[i]);
+
+        /* The hardware follows a long row by itself. */
+        prefetch(gs_row(&rows, items[gs_min(i + AHEAD, count - 1)]), gs_min(n, 8 * LINE));
+        for (size_t j = 0; j < n; j += LANES)
+            store_some(out + j, scale * load_some(row + j, n - j), n - j);
+    }
+}
+
+/* Whether cell (row, column) of the permutation's grid comes at or after item `bound`. */
+GS_INLINE vint at_least(vuint row, vuint column, uint64_t bound, uint32_t bits)
+{
+    uint32_t bound_row = (uint32_t)(bound >> bits),
+             bound_column = (uint32_t)(bound - ((uint64_t)bound_row << bits));
+
+    return (row > bound_row) | ((row == bound_row) & (column >= bound_column));
+}
+
+typedef uint64_t vwide __attribute__((vector_size(LANES * sizeof(uint64_t))));
+typedef uint8_t vbyte __attribute__((vector_size(LANES)));
+
+/* Each round waits for the multiplications of the one before, so several vectors go together. */
+enum { GROUP = 4 };
+
+GS_INLINE void survivors_of_group(uint8_t *flags, const struct gs_permutation *p,
+                                  const uint64_t *items, uint64_t k)
+{
+    vuint rows[GROUP], columns[GROUP];
+
+    for (size_t g = 0; g < GROUP; g++) {
+        vwide wide;
+
+        memcpy(&wide, items + g * LANES, sizeof wide);
+        rows[g] = __builtin_convertvector(wide >> p->bits, vuint);
+        columns[g] = __builtin_convertvector(wide, vuint) & UINT32_MAX >> (32 - p->bits);
+    }
+    for (uint32_t r = 0; r < p->rounds; r += 2)
+#pragma GCC unroll 4
+        for (size_t g = 0; g < GROUP; g++) {
+            columns[g] ^= mix32(rows[g] + p->keys[r]) >> (32 - p->bits);
+            rows[g] += (mix32(columns[g] + p->keys[r + 1]) >> 12) * p->rows >> 20;
+            rows[g] -= (vuint)(rows[g] >= p->rows) & p->rows;
+        }
+    for (size_t g = 0; g < GROUP; g++) {
+        vint outside = at_least(rows[g], columns[g], p->size, p->bits);
+        vbyte bytes = __builtin_convertvector(at_least(rows[g], columns[g], k, p->bits) & 1, vbyte);
+
+        memcpy(flags + g * LANES, &bytes, sizeof bytes);
+        for (size_t lane = 0; any(outside) && lane < LANES; lane++)
+            if (outside[lane]) /* has to walk on, which is rare */
+                flags[g * LANES + lane] = gs_permute(p, items[g * LANES + lane]) >= k;
+    }
+}
+
+static void survivors(uint8_t *flags, const struct gs_permutation *permutation,
+                      const uint64_t *items, size_t count, uint64_t k)
+{
+    const struct gs_permutation p = *permutation;
+    size_t i = 0;
+
+    for (; i + GROUP * LANES <= count; i += GROUP * LANES)
+        survivors_of_group(flags + i, &p, items + i, k);
+    for (; i < count; i++)
+        flags[i] = gs_permute(&p, items[i]) >= k;
+}
+
+void GS_FOR_ISA(gs_install_sparse)(struct gs_kernels *table)
+{
+    table->aggregate = aggregate;
+    table->gather = gather;
+    table->survivors = survivors;
+}

@@ -1,0 +1,153 @@
+/* The vector types of the instruction set being compiled for. Operators come from the compiler's
+ * vector extension; what has no operator is wrapped here, so simd_*.c is written once. */
+#ifndef GS_KERNEL_VECTOR_H
+#define GS_KERNEL_VECTOR_H
+
+#include <immintrin.h>
+#include <string.h>
+
+#include "kernel/install.h"
+
+#define GS_INLINE static inline __attribute__((always_inline))
+
+#ifdef __AVX512F__
+#define GS_FOR_ISA(name) name##_avx512
+#define GS_INTRINSIC(name) _mm512_##name
+enum { LANES = 16 };
+#else
+#define GS_FOR_ISA(name) name##_avx2
+#define GS_INTRINSIC(name) _mm256_##name
+enum { LANES = 8 };
+#endif
+
+typedef float vfloat __attribute__((vector_size(LANES * sizeof(float))));
+typedef int32_t vint __attribute__((vector_size(LANES * sizeof(int32_t))));
+typedef uint32_t vuint __attribute__((vector_size(LANES * sizeof(uint32_t))));
+
+GS_INLINE vfloat splat(float x)
+{
+    return GS_INTRINSIC(set1_ps)(x);
+}
+
+/* 0, 1, 2, ... */
+GS_INLINE vint lane_numbers(void)
+{
+    static const int32_t numbers[16] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 };
+    vint v;
+
+    memcpy(&v, numbers, sizeof v);
+    return v;
+}
+
+GS_INLINE vfloat load(const float *from)
+{
+    return GS_INTRINSIC(loadu_ps)(from);
+}
+
+GS_INLINE void store(float *to, vfloat v)
+{
+    GS_INTRINSIC(storeu_ps)(to, v);
+}
+
+/* These touch only the first `n` floats if there are fewer than LANES; the rest load as zero. */
+GS_INLINE vfloat load_some(const float *from, size_t n)
+{
+    if (n >= LANES)
+        return load(from);
+#ifdef __AVX512F__
+    return _mm512_maskz_loadu_ps((__mmask16)((1U << n) - 1), from);
+#else
+    return _mm256_maskload_ps(from, (__m256i)(lane_numbers() < (int32_t)n));
+#endif
+}
+
+GS_INLINE void store_some(float *to, vfloat v, size_t n)
+{
+    if (n >= LANES)
+        store(to, v);
+    else
+#ifdef __AVX512F__
+        _mm512_mask_storeu_ps(to, (__mmask16)((1U << n) - 1), v);
+#else
+        _mm256_maskstore_ps(to, (__m256i)(lane_numbers() < (int32_t)n), v);
+#endif
+}
+
+/* Comparisons give -1 or 0 in each lane. */
+GS_INLINE vfloat choose(vint condition, vfloat yes, vfloat no)
+{
+    return (vfloat)((condition & (vint)yes) | (~condition & (vint)no));
+}
+
+/* `v` in the first `n` lanes, `filler` in the others. */
+GS_INLINE vfloat first_lanes(vfloat v, size_t n, float filler)
+{
+    return n >= LANES ? v : choose(lane_numbers() < (int32_t)n, v, splat(filler));
+}
+
+GS_INLINE bool any(vint condition)
+{
+#ifdef __AVX512F__
+    return _mm512_movepi32_mask((__m512i)condition) != 0;
+#else
+    return _mm256_movemask_ps((__m256)condition) != 0;
+#endif
+}
+
+/* If either is NaN, the result is `b`. */
+GS_INLINE vfloat maximum(vfloat a, vfloat b)
+{
+    return GS_INTRINSIC(max_ps)(a, b);
+}
+
+GS_INLINE vfloat root(vfloat v)
+{
+    return GS_INTRINSIC(sqrt_ps)(v);
+}
+
+GS_INLINE float sum_lanes(vfloat v)
+{
+#ifdef __AVX512F__
+    return _mm512_reduce_add_ps(v);
+#else
+    __m128 x = _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1);
+
+    x += _mm_movehl_ps(x, x);
+    return x[0] + x[1];
+#endif
+}
+
+GS_INLINE float max_lanes(vfloat v)
+{
+#ifdef __AVX512F__
+    return _mm512_reduce_max_ps(v);
+#else
+    __m128 x = _mm_max_ps(_mm256_castps256_ps128(v), _mm256_extractf128_ps(v, 1));
+
+    x = _mm_max_ps(x, _mm_movehl_ps(x, x));
+    return x[0] > x[1] ? x[0] : x[1];
+#endif
+}
+
+/* exp(x) for x <= 0, to about 2e-7; zero below -87. With x = n ln 2 + r, it is 2^n times a
+ * Taylor polynomial of r. */
+GS_INLINE vfloat exp_negative(vfloat x)
+{
+    const float rounder = 0x1.8p23F; /* adding it leaves the nearest integer in the low bits */
+    vfloat shifted = x * 0x1.715476p0F + rounder, n = shifted - rounder;
+    vfloat r = x - n * 0x1.62e4p-1F - n * 0x1.7f7d1cp-20F;
+    vfloat p = splat(1.0F / 5040);
+
+    p = ((p * r + 1.0F / 720) * r + 1.0F / 120) * r + 1.0F / 24;
+    p = (((p * r + 1.0F / 6) * r + 0.5F) * r + 1) * r + 1;
+    return choose(x < -87, splat(0), p * (vfloat)(((vuint)shifted + 127) << 23));
+}
+
+/* gs_mix32 in each lane. */
+GS_INLINE vuint mix32(vuint x)
+{
+    x = (x ^ x >> 16) * GS_MIX32_A;
+    return (x ^ x >> 15) * GS_MIX32_B;
+}
+
+#endif
