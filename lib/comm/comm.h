@@ -1,0 +1,70 @@
+/* Ranks and collectives. Without a launcher there is one rank and MPI is never started.
+ *
+ * A function that all ranks must call together is marked "collective", here and in the folders
+ * above. If one fails with err->on_all_ranks set, all have failed alike and can end in order.
+ * Any other failure must be passed straight up to gs_comm_finish, which ends the other ranks. */
+#ifndef GS_COMM_COMM_H
+#define GS_COMM_COMM_H
+
+#include "base/memory.h"
+#include "base/options.h"
+#include "base/threads.h"
+
+#define GS_OPT_THREADS(v)                                                                          \
+    GS_OPT_U32("--threads", "N", v, 0, GS_MAX_THREADS,                                             \
+               "threads of each rank; 0 for as many as it has CPUs")
+
+/* Join the job, then set up this rank's threads (0: as many as it has CPUs) and kernels. */
+GS_MUST_USE int gs_comm_init(uint32_t threads, struct gs_err *err);
+
+/* Leave the job. Reports `err` if rc < 0, and returns the exit status. */
+int gs_comm_finish(int rc, const struct gs_err *err);
+
+uint32_t gs_rank(void);
+uint32_t gs_ranks(void);
+
+/* Whether mpirun or srun started this process. */
+bool gs_comm_launched(void);
+
+/* What this rank has sent to others so far. */
+uint64_t gs_comm_bytes_sent(void);
+
+/* Collective: fail on all ranks, with the lowest failing rank's error, if `rc` < 0 on any.
+ * `rc` must come from work that made no collective call. */
+GS_MUST_USE int gs_comm_agree(int rc, struct gs_err *err);
+
+/* Passes on `rc`, marking a failure as one that every rank is known to meet at this point. */
+GS_MUST_USE static inline int gs_everywhere(int rc, struct gs_err *err)
+{
+    if (rc < 0)
+        err->on_all_ranks = true;
+    return rc;
+}
+
+/* The rest are collective. */
+
+/* From rank 0. */
+void gs_comm_broadcast(void *bytes, size_t size);
+
+/* all[r] = rank r's `size` bytes, which are few. */
+void gs_comm_allgather(void *all, const void *mine, size_t size);
+
+/* Rank r contributes items [starts[r], starts[r + 1]) of `all`, and every rank gets them all. */
+void gs_comm_allgather_pieces(void *all, const uint64_t *starts, size_t item_size);
+
+/* theirs[r] = what rank r has in mine[this rank] */
+void gs_comm_alltoall(uint64_t *theirs, const uint64_t *mine);
+
+/* Send items [send_starts[r], send_starts[r + 1]) to rank r, and receive likewise. The two sides
+ * must already agree on the counts. There is no limit on size. */
+void gs_comm_alltoallv(void *received, const uint64_t *receive_starts, const void *sent,
+                       const uint64_t *send_starts, size_t item_size);
+
+/* Sums and maxima over the ranks, in place. Reals are added in rank order, so every rank gets
+ * the same bytes whatever the network and MPI's choice of algorithm. */
+void gs_comm_sum_counts(uint64_t *values, size_t count);
+void gs_comm_max_counts(uint64_t *values, size_t count);
+GS_MUST_USE int gs_comm_sum_doubles(double *values, size_t count, struct gs_err *err);
+GS_MUST_USE int gs_comm_sum_floats(float *values, size_t count, struct gs_err *err);
+
+#endif
