@@ -1,0 +1,253 @@
+#include "run/checkpoint.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/message.h"
+#include "base/random.h"
+#include "comm/comm.h"
+#include "comm/io.h"
+#include "shard/files.h"
+
+/* A ticket, then a nonce to break ties. The later name wins. */
+#define WORKSPACE_PREFIX ".job-"
+#define WORKSPACE_NAME WORKSPACE_PREFIX "%09" PRIu64 "-%016" PRIx64
+enum { NAME_SIZE = 64 };
+
+static bool starts_with(const char *name, const char *prefix)
+{
+    return strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
+/* The highest checkpoint number below `limit`, or 0. */
+static int highest_below(const char *folder, uint64_t limit, uint64_t *number, struct gs_err *err)
+{
+    struct gs_listing list = { 0 };
+    int rc = gs_rank() == 0 && gs_is_folder(folder) ? gs_list_folder(&list, folder, err) : 0;
+
+    *number = 0;
+    for (size_t i = 0; i < list.count; i++)
+        if (gs_checkpoint_number(list.names.at[i]) < limit)
+            *number = gs_max(*number, gs_checkpoint_number(list.names.at[i]));
+    gs_listing_free(&list);
+    gs_comm_broadcast(number, sizeof *number);
+    return gs_comm_agree(rc, err);
+}
+
+static int open_verified(struct gs_set **set, const char *path, struct gs_err *err)
+{
+    int rc = 0;
+
+    if (gs_comm_open_set(set, path, "checkpoint", err) < 0)
+        return -1;
+    for (uint32_t part = gs_rank(); rc == 0 && part < (*set)->id.parts; part += gs_ranks()) {
+        const struct gs_record *r = gs_set_part(*set, part, err);
+
+        rc = r ? gs_record_verify(r, err) : -1;
+    }
+    if (gs_comm_agree(rc, err) == 0)
+        return 0;
+    gs_set_free(*set);
+    *set = NULL;
+    return -1;
+}
+
+int gs_checkpoints_newest(struct gs_checkpoints *c, struct gs_set **set, bool glance,
+                          struct gs_err *err)
+{
+    struct gs_err damage;
+    uint64_t number;
+
+    *set = NULL;
+    if (highest_below(c->folder, UINT64_MAX, &c->highest, err) < 0)
+        return -1;
+    for (number = c->highest; number > 0;) {
+        char *path = gs_format(err, "%s/" GS_CHECKPOINT_NAME, c->folder, number);
+
+        if (!path)
+            return -1;
+        int rc = !glance
+                     ? open_verified(set, path, &damage)
+                     : gs_comm_agree(gs_rank() == 0 ? gs_set_open(set, path, &damage) : 0, &damage);
+
+        free(path);
+        if (rc == 0)
+            break;
+        if (highest_below(c->folder, number, &number, err) < 0)
+            return -1;
+        if (!glance && number == 0)
+            return gs_everywhere(
+                gs_fail(err, "%s; no whole checkpoint is left: remove %s to start again",
+                        damage.text, c->folder),
+                err);
+        if (!glance)
+            gs_warn("%s; using the checkpoint before it", damage.text);
+    }
+    c->good = number;
+    return 0;
+}
+
+int gs_checkpoints_held(const struct gs_checkpoints *c, struct gs_err *err)
+{
+    if (access(c->workspace, F_OK) == 0 || (errno != ENOENT && errno != ESTALE))
+        return 0;
+    return gs_fail(err,
+                   "%s: another job has taken over this checkpoint folder, or it was removed; give "
+                   "each job its own",
+                   c->folder);
+}
+
+/* Rename an entry of the folder into the workspace, where nobody looks, and delete it there. */
+static int discard(const struct gs_checkpoints *c, const char *name, struct gs_err *err)
+{
+    char *from = gs_format(err, "%s/%s", c->folder, name),
+         *to = gs_format(err, "%s/old-%s", c->workspace, name);
+    int rc = from && to ? 0 : -1;
+
+    if (rc == 0 && rename(from, to) < 0) /* if it has gone, so much the better; unless we have */
+        rc = errno == ENOENT ? gs_checkpoints_held(c, err)
+                             : gs_fail_errno(err, "%s: cannot remove", from);
+    if (rc == 0)
+        gs_remove_tree(to);
+    free(from);
+    free(to);
+    return rc;
+}
+
+static int choose_name(const char *folder, char name[NAME_SIZE], struct gs_err *err)
+{
+    struct gs_listing list;
+    uint64_t ticket = 0;
+
+    if (mkdir(folder, 0777) < 0 && errno != EEXIST)
+        return gs_fail_errno(err, "%s: cannot create", folder);
+    int rc = gs_list_folder(&list, folder, err);
+
+    for (size_t i = 0; i < list.count; i++) {
+        if (starts_with(list.names.at[i], WORKSPACE_PREFIX))
+            ticket =
+                gs_max(ticket, strtoull(list.names.at[i] + strlen(WORKSPACE_PREFIX), NULL, 10));
+        if (starts_with(list.names.at[i], "part-"))
+            rc = gs_fail(err, "%s: holds a set of shards; give --checkpoint a folder of its own",
+                         folder);
+    }
+    gs_listing_free(&list);
+    snprintf(name, NAME_SIZE, WORKSPACE_NAME, ticket + 1, gs_nonce());
+    return rc;
+}
+
+/* Of two jobs that start together, at least one sees the other's workspace here. */
+static int displace_others(const struct gs_checkpoints *c, const char *own, struct gs_err *err)
+{
+    struct gs_listing list;
+
+    if (mkdir(c->workspace, 0777) < 0)
+        return gs_fail_errno(err, "%s: cannot write", c->folder);
+    int rc = gs_list_folder(&list, c->folder, err);
+
+    for (size_t i = list.count; rc == 0 && i-- > 0;) {
+        const char *name = list.names.at[i];
+
+        if (!starts_with(name, WORKSPACE_PREFIX) || strcmp(name, own) == 0)
+            continue;
+        if (strcmp(name, own) > 0)
+            rc = gs_fail(
+                err, "%s: another job has taken over this checkpoint folder; give each job its own",
+                c->folder);
+        else
+            rc = discard(c, name, err);
+    }
+    gs_listing_free(&list);
+    return rc;
+}
+
+int gs_checkpoints_claim(struct gs_checkpoints *c, struct gs_err *err)
+{
+    char name[NAME_SIZE] = "";
+
+    if (gs_comm_agree(gs_rank() == 0 ? choose_name(c->folder, name, err) : 0, err) < 0)
+        return -1;
+    gs_comm_broadcast(name, sizeof name);
+    if (!(c->workspace = gs_format(err, "%s/%s", c->folder, name)))
+        return -1;
+    return gs_comm_agree(gs_rank() == 0 ? displace_others(c, name, err) : 0, err);
+}
+
+static int write_part(const char *draft, const struct gs_set_id *set, const struct gs_state *state,
+                      const struct gs_dict *meta, struct gs_err *err)
+{
+    char *path = gs_format(err, "%s/" GS_PART_NAME, draft, gs_rank());
+    struct gs_output *out = NULL;
+    int rc = -1;
+
+    if (path && gs_output_open(&out, path, GS_OUTPUT_SHARD, err) == 0 &&
+        gs_state_write(state, GS_WEIGHTS | GS_CONSTANT | GS_PROGRESS, out, set, gs_rank(), meta,
+                       err) == 0)
+        rc = gs_output_commit(out, err);
+    gs_output_free(out);
+    free(path);
+    return rc;
+}
+
+/* Put the draft in place, then drop all but it and the last good checkpoint. */
+static int commit(const struct gs_checkpoints *c, const char *draft, uint64_t number,
+                  struct gs_err *err)
+{
+    char *path = gs_format(err, "%s/" GS_CHECKPOINT_NAME, c->folder, number);
+    struct gs_listing list = { 0 };
+    int rc = path ? 0 : -1;
+
+    if (rc == 0 && rename(draft, path) < 0)
+        rc = gs_fail_errno(err, "%s: cannot rename into place", path);
+    if (rc == 0 && (rc = gs_sync_folder(c->folder, err)) == 0)
+        rc = gs_list_folder(&list, c->folder, err);
+    for (size_t i = 0; rc == 0 && i < list.count; i++) {
+        uint64_t old = gs_checkpoint_number(list.names.at[i]);
+
+        if (old > 0 && old != number && old != c->good)
+            rc = discard(c, list.names.at[i], err);
+    }
+    gs_listing_free(&list);
+    free(path);
+    return rc;
+}
+
+int gs_checkpoints_save(struct gs_checkpoints *c, const struct gs_state *state,
+                        const struct gs_dict *meta, struct gs_err *err)
+{
+    uint64_t number = c->highest + 1, id = gs_nonce();
+    char *draft = gs_format(err, "%s/" GS_CHECKPOINT_NAME, c->workspace, number);
+    int rc = 0;
+
+    if (!draft)
+        return -1;
+    gs_comm_broadcast(&id, sizeof id);
+    const struct gs_set_id set = gs_set_id("checkpoint", id, gs_ranks());
+
+    if (gs_rank() == 0 && mkdir(draft, 0777) < 0)
+        rc = gs_fail_errno(err, "%s: cannot write", c->folder);
+    if (gs_comm_agree(rc, err) < 0 ||
+        gs_comm_agree(write_part(draft, &set, state, meta, err), err) < 0 ||
+        gs_comm_agree(gs_rank() == 0 ? commit(c, draft, number, err) : 0, err) < 0) {
+        /* If the workspace has gone, that is the cause to name. */
+        bool displaced = gs_rank() == 0 && gs_checkpoints_held(c, err) < 0;
+
+        rc = displaced ? gs_everywhere(-1, err) : -1;
+    } else {
+        c->highest = c->good = number;
+    }
+    free(draft);
+    return rc;
+}
+
+void gs_checkpoints_release(struct gs_checkpoints *c)
+{
+    if (c->workspace && gs_rank() == 0)
+        gs_remove_tree(c->workspace);
+    free(c->workspace);
+    c->workspace = NULL;
+}

@@ -1,0 +1,157 @@
+#include "run/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/message.h"
+#include "comm/comm.h"
+#include "shard/files.h"
+#include "shard/format.h"
+#include "shard/output.h"
+
+enum { BUFFER_SIZE = 1 << 16 };
+
+static void advance(struct gs_log_mark *mark, const char *line, size_t length)
+{
+    mark->size += length;
+    mark->digest = gs_digest(line, length, mark->digest);
+}
+
+/* Copy lines from the old log until they make up `wanted`, or else to its end. */
+static int copy_lines(struct gs_log *log, const char *path, const struct gs_log_mark *wanted,
+                      struct gs_output *out, struct gs_err *err)
+{
+    FILE *old = fopen(path, "re");
+    char *line = NULL;
+    size_t capacity = 0;
+    int rc = 0;
+
+    if (!old)
+        return errno == ENOENT ? 0 : gs_fail_errno(err, "%s", path);
+    while (rc == 0 && (!wanted->size || memcmp(&log->mark, wanted, sizeof *wanted) != 0)) {
+        ssize_t length = getline(&line, &capacity, old);
+
+        if (length < 0) {
+            if (!feof(old))
+                rc = gs_fail_errno(err, "%s: cannot read", path);
+            else if (log->mark.size)
+                gs_warn("%s: is not the log that the checkpoint was written with; appending to it",
+                        path);
+            break;
+        }
+        if (line[length - 1] != '\n')
+            line[length++] = '\n'; /* in place of the NUL */
+        advance(&log->mark, line, (size_t)length);
+        rc = gs_output_write(out, line, (size_t)length, err);
+    }
+    free(line);
+    fclose(old);
+    return rc;
+}
+
+/* The log becomes a new file, so a job that this one has displaced cannot write into it. */
+static int replace_file(struct gs_log *log, const char *path, const struct gs_log_mark *resume,
+                        struct gs_err *err)
+{
+    struct gs_output *out;
+    int rc = gs_output_open(&out, path, GS_OUTPUT_TEXT, err);
+
+    if (rc == 0 && resume)
+        rc = copy_lines(log, path, resume, out, err);
+    if (rc == 0)
+        rc = gs_output_commit(out, err);
+    gs_output_free(out);
+    return rc;
+}
+
+int gs_log_open(struct gs_log *log, const char *path, const struct gs_log_mark *resume,
+                struct gs_err *err)
+{
+    int standard = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 ? STDOUT_FILENO
+                   : strcmp(path, "/dev/stderr") == 0                         ? STDERR_FILENO
+                                                                              : -1;
+    struct stat info;
+    bool stream = standard >= 0 || (stat(path, &info) == 0 && !S_ISREG(info.st_mode));
+
+    if (!stream && replace_file(log, path, resume, err) < 0)
+        return -1;
+    log->fd = standard >= 0 ? dup(standard) : open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (log->fd < 0)
+        return gs_fail_errno(err, "%s", path);
+    log->path = path;
+    return 0;
+}
+
+struct gs_json *gs_log_begin(struct gs_log *log, const char *event)
+{
+    gs_json_begin(&log->json);
+    gs_json_text(&log->json, "event", event);
+    return &log->json;
+}
+
+static void write_buffer(struct gs_log *log)
+{
+    if (!log->failed)
+        log->failed = gs_write_all(log->fd, log->buffer.at, log->used, log->path, &log->error) < 0;
+    log->used = 0;
+}
+
+void gs_log_end(struct gs_log *log)
+{
+    const char *line;
+    size_t length;
+
+    if (!log->path || log->failed)
+        return;
+    if (gs_json_end(&log->json, &line, &length, &log->error) < 0 ||
+        gs_grow(&log->buffer, BUFFER_SIZE + length, &log->error) < 0) {
+        log->failed = true;
+        return;
+    }
+    memcpy(log->buffer.at + log->used, line, length);
+    log->used += length;
+    advance(&log->mark, line, length);
+    if (log->used >= BUFFER_SIZE)
+        write_buffer(log);
+}
+
+int gs_log_by_rank(struct gs_json *json, const char *key, uint64_t value, struct gs_err *err)
+{
+    uint64_t *all = gs_alloc(gs_ranks(), sizeof *all, err);
+
+    if (!all)
+        return -1;
+    gs_comm_allgather(all, &value, sizeof value);
+    gs_json_counts(json, key, all, gs_ranks());
+    free(all);
+    return 0;
+}
+
+int gs_log_flush(struct gs_log *log, bool durable, struct gs_err *err)
+{
+    if (!log->path)
+        return 0;
+    write_buffer(log);
+    if (log->failed) {
+        *err = log->error;
+        return -1;
+    }
+    if (durable && fsync(log->fd) < 0 && errno != EINVAL) /* pipes cannot be synced */
+        return gs_fail_errno(err, "%s: cannot sync", log->path);
+    return 0;
+}
+
+void gs_log_close(struct gs_log *log)
+{
+    if (log->path) {
+        write_buffer(log);
+        close(log->fd);
+    }
+    gs_json_free(&log->json);
+    free(log->buffer.at);
+    *log = (struct gs_log){ 0 };
+}

@@ -1,0 +1,379 @@
+#include "run/run.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/message.h"
+#include "comm/io.h"
+#include "config.h"
+#include "kernel/gemm.h"
+#include "kernel/kernel.h"
+#include "run/settings.h"
+
+#define BEST_PREFIX "gs.best."
+
+/* Why a step is followed by more than the next step. Across ranks, the highest wins. */
+enum reason { GO_ON, FLUSH_DUE, SAVE_DUE, OUT_OF_TIME, SIGNALLED };
+
+static volatile sig_atomic_t signalled;
+
+static void on_signal(int number)
+{
+    signalled = number;
+}
+
+static void catch_stop_signals(void)
+{
+    static const int numbers[] = { SIGUSR1, SIGTERM, SIGINT };
+    const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
+
+    for (size_t i = 0; i < GS_COUNT(numbers); i++)
+        sigaction(numbers[i], &action, NULL);
+}
+
+int gs_run_check(const struct gs_run_params *p, struct gs_err *err)
+{
+    if (p->max_time > 0 && !p->checkpoint)
+        return gs_fail_usage(err, "--max-time needs --checkpoint, or the work would be lost");
+    if (p->log && !p->check_only && strcmp(p->log, p->output) == 0 &&
+        strcmp(p->log, "/dev/null") != 0)
+        return gs_fail_usage(err, "--log and --output are both %s", p->log);
+    return 0;
+}
+
+int gs_run_open(struct gs_run *run, const struct gs_run_params *p, const struct gs_opt *opts,
+                struct gs_err *err)
+{
+    *run = (struct gs_run){ .params = p,
+                            .opts = opts,
+                            .best_score = -INFINITY,
+                            .checkpoints.folder = p->checkpoint,
+                            .started = gs_now(),
+                            .unsaved = true };
+    if (p->checkpoint) /* before MPI starts, which can take a while */
+        catch_stop_signals();
+    if (gs_comm_init(p->threads, err) < 0)
+        return -1;
+    return gs_comm_open_output(&run->out, p->output, GS_OUTPUT_SHARD, err);
+}
+
+/* Make room for copies of the weights: a model's worth in run->best, and part of every checkpoint.
+ */
+static int add_best(struct gs_run *run, struct gs_err *err)
+{
+    for (size_t i = 0, count = run->state.count; i < count; i++) {
+        struct gs_array a = run->state.arrays.at[i];
+
+        if (a.role == GS_PROGRESS)
+            continue;
+        if (a.role == GS_WEIGHTS && !(a.data = gs_alloc(gs_tensor_size(&a.tensor), 1, err)))
+            return -1;
+        if (gs_state_add(&run->best, a.role, "", a.tensor, a.data, err) < 0) {
+            free(a.role == GS_WEIGHTS ? a.data : NULL);
+            return -1;
+        }
+        if (a.role == GS_WEIGHTS &&
+            gs_state_add(&run->state, GS_PROGRESS, BEST_PREFIX, a.tensor, a.data, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int load_init(struct gs_run *run, struct gs_err *err)
+{
+    struct gs_set *set;
+    int rc = -1;
+
+    if (gs_comm_open_set(&set, run->params->init, "model|checkpoint", err) == 0 &&
+        gs_comm_agree(gs_rank() == 0 ? gs_settings_expect_method(
+                                           set->records[0], gs_dict_get(&run->meta, "method"), err)
+                                     : 0,
+                      err) == 0 &&
+        gs_state_read(&run->state, GS_WEIGHTS, set, err) == 0)
+        rc = gs_dict_set(&run->meta, err, "init_id", "%016" PRIx64,
+                         gs_state_digest(&run->state, GS_WEIGHTS));
+    gs_set_free(set);
+    return rc;
+}
+
+/* What rank 0 learns from a checkpoint's header. */
+struct heading {
+    uint64_t done;
+    struct gs_log_mark log;
+    bool has_best;
+};
+
+static int read_heading(const struct gs_run *run, const struct gs_record *r, struct heading *h,
+                        struct gs_err *err)
+{
+    if (gs_settings_compare(r, run->params->checkpoint, &run->meta, run->opts, err) < 0 ||
+        gs_record_count(r, "done", UINT64_MAX, &h->done, err) < 0 ||
+        gs_record_count(r, "log_size", UINT64_MAX, &h->log.size, err) < 0 ||
+        gs_record_id(r, "log_id", &h->log.digest, err) < 0)
+        return -1;
+    if (h->done > run->total)
+        return gs_fail(err,
+                       "%s: has made %" PRIu64 " %s, more than the %" PRIu64
+                       " of this run; make the run longer, or give --checkpoint another folder",
+                       run->params->checkpoint, h->done, run->unit, run->total);
+    h->has_best = gs_dict_get(&r->meta, "best_score") != NULL;
+    return 0;
+}
+
+static int newest(struct gs_run *run, struct gs_set **set, bool glance, struct heading *h,
+                  struct gs_err *err)
+{
+    *h = (struct heading){ 0 };
+    if (gs_checkpoints_newest(&run->checkpoints, set, glance, err) < 0 ||
+        gs_comm_agree(gs_rank() == 0 && *set ? read_heading(run, (*set)->records[0], h, err) : 0,
+                      err) < 0)
+        return -1;
+    gs_comm_broadcast(h, sizeof *h);
+    return 0;
+}
+
+static int resume(struct gs_run *run, struct heading *h, struct gs_err *err)
+{
+    struct gs_set *set;
+
+    /* Look before claiming, so that a mistaken command does not displace a running job. */
+    int rc = newest(run, &set, true, h, err);
+
+    gs_set_free(set);
+    if (rc < 0 || gs_checkpoints_claim(&run->checkpoints, err) < 0)
+        return -1;
+    rc = newest(run, &set, false, h, err);
+    if (rc == 0 && set) {
+        rc = h->has_best && add_best(run, err) < 0
+                 ? -1
+                 : gs_state_read(&run->state, GS_WEIGHTS | GS_PROGRESS, set, err);
+        run->done = h->done;
+        run->resumed = true;
+        run->unsaved = run->checkpoints.good != run->checkpoints.highest;
+        if (rc == 0)
+            gs_note("continuing from %s, after %" PRIu64 " of %" PRIu64 " %s", set->name, run->done,
+                    run->total, run->unit);
+    }
+    gs_set_free(set);
+    return rc;
+}
+
+static void describe_start(struct gs_run *run)
+{
+    struct gs_json *json = gs_log_begin(&run->log, run->log.mark.size ? "resume" : "start");
+
+    gs_json_text(json, "tool", gs_tool_name());
+    gs_json_text(json, "version", PACKAGE_VERSION);
+    gs_json_count(json, "ranks", gs_ranks());
+    gs_json_count(json, "threads", gs_threads());
+    gs_json_text(json, "isa", gs_kernel.isa);
+    gs_json_text(json, "blas", gs_gemm_core());
+    gs_json_text(json, "data_id", gs_dict_get(&run->meta, "data_id"));
+    gs_json_text(json, "unit", run->unit);
+    gs_json_count(json, "done", run->done);
+    gs_json_count(json, "total", run->total);
+    gs_json_object(json, "options");
+    gs_opts_json(run->opts, json);
+    gs_json_object_end(json);
+}
+
+static int log_hosts(struct gs_json *json, struct gs_err *err)
+{
+    char own[256] = "", *all = gs_alloc(gs_ranks(), sizeof own, err);
+
+    if (!all)
+        return -1;
+    gethostname(own, sizeof own - 1);
+    gs_comm_allgather(all, own, sizeof own);
+    gs_json_list(json, "hosts");
+    for (uint32_t r = 0; r < gs_ranks(); r++)
+        gs_json_text(json, NULL, all + r * sizeof own);
+    gs_json_list_end(json);
+    free(all);
+    return 0;
+}
+
+int gs_run_begin(struct gs_run *run, struct gs_err *err)
+{
+    const struct gs_run_params *p = run->params;
+    const struct gs_scalar scalars[] = {
+        { "train_seconds", GS_F64, &run->train_seconds },
+        { "best_score", GS_F64, &run->best_score },
+    };
+    struct heading h = { 0 };
+
+    if (gs_state_add_scalars(&run->state, "gs.run.", scalars, GS_COUNT(scalars), err) < 0 ||
+        (p->init && load_init(run, err) < 0) || (p->checkpoint && resume(run, &h, err) < 0) ||
+        gs_comm_agree(gs_rank() == 0 && p->log
+                          ? gs_log_open(&run->log, p->log, run->resumed ? &h.log : NULL, err)
+                          : 0,
+                      err) < 0)
+        return -1;
+    run->saved_at = gs_now();
+    describe_start(run);
+    return log_hosts(&run->log.json, err);
+}
+
+int gs_run_validated(struct gs_run *run, double score, bool *improved, struct gs_err *err)
+{
+    if (!(*improved = score > run->best_score))
+        return 0;
+    if (!run->best.count && add_best(run, err) < 0)
+        return -1;
+    run->best_score = score;
+    for (size_t i = 0, copy = 0; i < run->state.count; i++) {
+        const struct gs_array *a = &run->state.arrays.at[i];
+
+        if (a->role == GS_WEIGHTS)
+            memcpy(run->best.arrays.at[copy].data, a->data, gs_tensor_size(&a->tensor));
+        copy += a->role != GS_PROGRESS;
+    }
+    return 0;
+}
+
+/* What a model says about itself. A checkpoint says the same, so it can stand in for one. */
+static int describe_model(const struct gs_run *run, struct gs_dict *meta, struct gs_err *err)
+{
+    return gs_dict_merge(meta, &run->meta, err) < 0
+               ? -1
+               : gs_opts_record(run->opts, GS_RECORDED, meta, err);
+}
+
+static int describe_checkpoint(struct gs_run *run, struct gs_dict *meta, struct gs_err *err)
+{
+    char score[GS_NUMBER_SIZE];
+
+    if (gs_log_flush(&run->log, true, err) < 0 || describe_model(run, meta, err) < 0 ||
+        gs_dict_set(meta, err, "unit", "%s", run->unit) < 0 ||
+        gs_dict_set(meta, err, "done", "%" PRIu64, run->done) < 0 ||
+        gs_dict_set(meta, err, "total", "%" PRIu64, run->total) < 0 ||
+        gs_dict_set(meta, err, "log_size", "%" PRIu64, run->log.mark.size) < 0 ||
+        gs_dict_set(meta, err, "log_id", "%016" PRIx64, run->log.mark.digest) < 0)
+        return -1;
+    return run->best.count
+               ? gs_dict_set(meta, err, "best_score", "%s", gs_real_text(score, run->best_score))
+               : 0;
+}
+
+int gs_run_save(struct gs_run *run, struct gs_err *err)
+{
+    struct gs_dict meta = { 0 };
+
+    if (!run->params->checkpoint || !run->unsaved)
+        return 0;
+    int rc = gs_comm_agree(describe_checkpoint(run, &meta, err), err);
+
+    if (rc == 0)
+        rc = gs_checkpoints_save(&run->checkpoints, &run->state, &meta, err);
+    gs_dict_free(&meta);
+    run->saved_at = gs_now();
+    run->unsaved = false;
+    return rc;
+}
+
+static enum reason own_reason(const struct gs_run *run, double now)
+{
+    const struct gs_run_params *p = run->params;
+
+    if (signalled)
+        return SIGNALLED;
+    if (p->max_time > 0 && now - run->started >= p->max_time)
+        return OUT_OF_TIME;
+    if (p->checkpoint && now - run->saved_at >= p->checkpoint_every)
+        return SAVE_DUE;
+    return now - run->flushed_at >= 1 ? FLUSH_DUE : GO_ON;
+}
+
+static int flush(struct gs_run *run, struct gs_err *err)
+{
+    int rc =
+        gs_rank() == 0 && run->params->checkpoint ? gs_checkpoints_held(&run->checkpoints, err) : 0;
+
+    run->flushed_at = gs_now();
+    return gs_comm_agree(rc < 0 ? -1 : gs_log_flush(&run->log, false, err), err);
+}
+
+static int stop(struct gs_run *run, enum reason reason, struct gs_err *err)
+{
+    struct gs_json *json = gs_log_begin(&run->log, "stop");
+
+    gs_json_text(json, "reason", reason == SIGNALLED ? "signal" : "max_time");
+    gs_json_count(json, "done", run->done);
+    gs_log_end(&run->log);
+    if (gs_run_save(run, err) < 0)
+        return -1;
+    gs_err_set(err, GS_STOPPED, 0,
+               "stopped %s after %" PRIu64 " of %" PRIu64 " %s; the same command continues from %s",
+               reason == SIGNALLED ? "by a signal" : "at --max-time", run->done, run->total,
+               run->unit, run->params->checkpoint);
+    return gs_everywhere(-1, err);
+}
+
+int gs_run_stepped(struct gs_run *run, struct gs_err *err)
+{
+    uint64_t reason = own_reason(run, gs_now());
+
+    run->unsaved = true;
+    gs_comm_max_counts(&reason, 1);
+    if (reason >= OUT_OF_TIME && run->done < run->total)
+        return stop(run, (enum reason)reason, err);
+    if (reason >= SAVE_DUE)
+        return gs_run_save(run, err);
+    return reason == FLUSH_DUE ? flush(run, err) : 0;
+}
+
+bool gs_run_keeps_best(const struct gs_run *run)
+{
+    return run->params->keep == GS_KEEP_BEST && run->best.count;
+}
+
+static int write_model(const struct gs_run *run, struct gs_err *err)
+{
+    const struct gs_state *state = gs_run_keeps_best(run) ? &run->best : &run->state;
+    const struct gs_set_id set = gs_set_id("model", gs_state_digest(state, GS_WEIGHTS), 1);
+    struct gs_dict meta = { 0 };
+    int rc = -1;
+
+    if (describe_model(run, &meta, err) == 0 &&
+        gs_state_write(state, GS_WEIGHTS | GS_CONSTANT, run->out, &set, 0, &meta, err) == 0)
+        rc = gs_output_commit(run->out, err);
+    gs_dict_free(&meta);
+    return rc;
+}
+
+int gs_run_write_model(struct gs_run *run, struct gs_err *err)
+{
+    return flush(run, err) < 0 ? -1
+                               : gs_comm_agree(gs_rank() == 0 ? write_model(run, err) : 0, err);
+}
+
+int gs_run_end(struct gs_run *run, void (*add)(struct gs_json *, const void *), const void *context,
+               struct gs_err *err)
+{
+    struct gs_json *json = gs_log_begin(&run->log, "end");
+
+    gs_json_real(json, "train_seconds", run->train_seconds);
+    if (add)
+        add(json, context);
+    if (gs_log_by_rank(json, "bytes_sent", gs_comm_bytes_sent(), err) < 0 ||
+        gs_log_by_rank(json, "peak_rss_bytes", gs_peak_rss(), err) < 0)
+        return -1;
+    gs_log_end(&run->log);
+    return gs_comm_agree(gs_log_flush(&run->log, true, err), err);
+}
+
+void gs_run_close(struct gs_run *run)
+{
+    for (size_t i = 0; i < run->best.count; i++)
+        if (run->best.arrays.at[i].role == GS_WEIGHTS)
+            free(run->best.arrays.at[i].data);
+    gs_state_free(&run->best);
+    gs_state_free(&run->state);
+    gs_dict_free(&run->meta);
+    gs_log_close(&run->log);
+    gs_checkpoints_release(&run->checkpoints);
+    gs_output_free(run->out);
+}

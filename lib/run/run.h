@@ -1,0 +1,111 @@
+/* The life of a training run, the same for every trainer:
+ *
+ *     gs_run_open          join the job; open the output, before the work that fills it
+ *     ...                  read the data; fill in run->meta and run->state
+ *     gs_run_begin         resume, or load --init; open the log
+ *     for each step:       train; gs_run_validated, now and then; gs_run_stepped
+ *     gs_run_save          the last checkpoint
+ *     gs_run_write_model
+ *     gs_run_end           the log's last event
+ *     gs_run_close
+ *
+ * All but gs_run_close are collective. */
+#ifndef GS_RUN_RUN_H
+#define GS_RUN_RUN_H
+
+#include "comm/comm.h"
+#include "run/checkpoint.h"
+#include "run/log.h"
+
+enum gs_keep { GS_KEEP_BEST, GS_KEEP_LAST };
+
+struct gs_run_params {
+    const char *output, *log, *checkpoint, *init;
+    double checkpoint_every, max_time;
+    uint64_t seed;
+    uint32_t keep, threads;
+    bool check_only;
+};
+
+#define GS_RUN_DEFAULTS                                                                            \
+    {                                                                                              \
+        .output = "-", .checkpoint_every = 300, .seed = 1                                          \
+    }
+
+/* clang-format off */
+#define GS_RUN_OPTIONS(p) \
+    GS_OPT_HEADING("The run"), \
+    GS_OPT_TEXT("--output|-o", "FILE", &(p)->output, "where to write the model"), \
+    GS_OPT_TEXT("--log", "FILE", &(p)->log, "write a log in JSON Lines"), \
+    GS_OPT_SEED(&(p)->seed), \
+    GS_OPT_THREADS(&(p)->threads), \
+    GS_OPT_TEXT("--init", "MODEL", &(p)->init, "start from this model's weights"), \
+    GS_OPT_CHOICE("--keep", "best|last", &(p)->keep, "the weights that validated best, or the last", \
+                  .role = GS_RECORDED), \
+    GS_OPT_TEXT("--checkpoint", "DIR", &(p)->checkpoint, "save progress here, and continue from it"), \
+    GS_OPT_REAL("--checkpoint-every", "SECONDS", &(p)->checkpoint_every, 0, 1e9, \
+                "time between checkpoints"), \
+    GS_OPT_REAL("--max-time", "SECONDS", &(p)->max_time, 0, 1e9, \
+                "save and exit 75 after this long; 0 for no limit"), \
+    GS_OPT_SWITCH("--check-options", &(p)->check_only, "only check the command line")
+/* clang-format on */
+
+struct gs_run {
+    const struct gs_run_params *params;
+    const struct gs_opt *opts;
+
+    /* What the trainer fills in before gs_run_begin. */
+    struct gs_dict meta; /* "method", "data_id" and the model's shape; a resumed run must match */
+    struct gs_state state;
+    const char *unit; /* what `done` and `total` count, in the plural */
+    uint64_t total;
+
+    /* Restored on resuming. The trainer keeps the first two up to date. */
+    uint64_t done;
+    double train_seconds; /* without set-up, evaluation and checkpoints */
+    double best_score;    /* -INFINITY until something is validated */
+
+    bool resumed;
+    struct gs_log log;
+
+    struct gs_output *out;
+    struct gs_checkpoints checkpoints;
+    struct gs_state best; /* copies of the weights, once there is a score */
+    double started, saved_at, flushed_at;
+    bool unsaved;
+};
+
+/* Check what a table of options cannot. Needs no other rank, and no data. */
+GS_MUST_USE int gs_run_check(const struct gs_run_params *params, struct gs_err *err);
+
+/* Keeps `params` and `opts`, and records the options' values as they are at gs_run_begin.
+ * Close the run even after failure. */
+GS_MUST_USE int gs_run_open(struct gs_run *run, const struct gs_run_params *params,
+                            const struct gs_opt *opts, struct gs_err *err);
+
+/* Leaves a "start" or "resume" event open on run->log.json: add to it, then call gs_log_end. */
+GS_MUST_USE int gs_run_begin(struct gs_run *run, struct gs_err *err);
+
+/* The present weights scored this on validation data; higher is better. Keeps a copy if they are
+ * the first to do so well, and says so in *improved. */
+GS_MUST_USE int gs_run_validated(struct gs_run *run, double score, bool *improved,
+                                 struct gs_err *err);
+
+/* The state is that after a whole step. Saves it if that is due; if the run has been told to stop
+ * and has steps left, fails with GS_STOPPED. */
+GS_MUST_USE int gs_run_stepped(struct gs_run *run, struct gs_err *err);
+
+/* Write a checkpoint, if there is a folder and something new. */
+GS_MUST_USE int gs_run_save(struct gs_run *run, struct gs_err *err);
+
+/* Whether the model gets the best weights rather than the last. */
+bool gs_run_keeps_best(const struct gs_run *run);
+GS_MUST_USE int gs_run_write_model(struct gs_run *run, struct gs_err *err);
+
+/* Log the "end" event. `add`, which may be NULL, puts the trainer's own figures into it. */
+GS_MUST_USE int gs_run_end(struct gs_run *run, void (*add)(struct gs_json *, const void *),
+                           const void *context, struct gs_err *err);
+
+void gs_run_close(struct gs_run *run);
+
+#endif
