@@ -1,0 +1,59 @@
+#include "nn/params.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/random.h"
+
+int gs_params_declare(struct gs_params *p, struct gs_tensor shape, uint64_t *offset,
+                      struct gs_err *err, const char *fmt, ...)
+{
+    char name[128];
+    va_list args;
+
+    va_start(args, fmt);
+    vsnprintf(name, sizeof name, fmt, args);
+    va_end(args);
+    shape.dtype = GS_F32;
+    shape.offset = *offset = p->size;
+    if (gs_grow(&p->tensors, p->count + 1, err) < 0 || !(shape.name = gs_strdup(name, err)))
+        return -1;
+    p->tensors.at[p->count++] = shape;
+
+    uint64_t lines = gs_ceil_div(gs_tensor_size(&shape), GS_ALIGNMENT);
+    if (__builtin_add_overflow(p->size, lines * (GS_ALIGNMENT / sizeof(float)), &p->size))
+        return gs_fail(err, "the network has more than 2^64 parameters");
+    return 0;
+}
+
+int gs_params_allocate(struct gs_params *p, struct gs_err *err)
+{
+    p->values = gs_zalloc(p->size, sizeof *p->values, err);
+    p->gradients = p->values ? gs_zalloc(p->size, sizeof *p->gradients, err) : NULL;
+    return p->gradients ? 0 : -1;
+}
+
+int gs_params_register(const struct gs_params *p, float *flat, struct gs_state *state,
+                       enum gs_role role, const char *prefix, struct gs_err *err)
+{
+    for (size_t i = 0; i < p->count; i++)
+        if (gs_state_add(state, role, prefix, p->tensors.at[i], flat + p->tensors.at[i].offset,
+                         err) < 0)
+            return -1;
+    return 0;
+}
+
+void gs_params_free(struct gs_params *p)
+{
+    for (size_t i = 0; i < p->count; i++)
+        free((char *)p->tensors.at[i].name);
+    free(p->tensors.at);
+    free(p->values);
+    free(p->gradients);
+}
+
+void gs_fill_uniform(float *values, uint64_t count, double bound, uint64_t key)
+{
+    for (uint64_t i = 0; i < count; i++)
+        values[i] = (float)(bound * (2 * gs_uniform(gs_random(key, i)) - 1));
+}
