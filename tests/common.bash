@@ -13,6 +13,9 @@ export OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_mpi_yield_when_idl
 export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
 export OMPI_MCA_odls_base_sigkill_timeout=0
 
+# One thread unless a test asks for more, and none that spins while cores are short.
+export OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive
+
 # Bats keeps files of its own in the test's folder, so work one level down.
 enter_empty_folder() {
     mkdir "$BATS_TEST_TMPDIR/work" && cd "$BATS_TEST_TMPDIR/work" || return

@@ -16,22 +16,33 @@ struct gs_idmap {
 GS_MUST_USE int gs_idmap_reset(struct gs_idmap *map, uint64_t most, struct gs_err *err);
 void gs_idmap_free(struct gs_idmap *map);
 
+/* The slot that holds `id`, or the empty one where it belongs. */
+static inline uint32_t *gs_idmap_slot(const struct gs_idmap *map, uint32_t id)
+{
+    uint32_t mask = UINT32_MAX >> map->shift, s = id * GS_GOLDEN32 >> map->shift;
+
+    while (map->slots.at[s] && map->ids.at[map->slots.at[s] - 1] != id)
+        s = (s + 1) & mask;
+    return &map->slots.at[s];
+}
+
+/* The number of `id`, or GS_NO_ID. */
+#define GS_NO_ID UINT32_MAX
+static inline uint32_t gs_idmap_find(const struct gs_idmap *map, uint32_t id)
+{
+    return *gs_idmap_slot(map, id) - 1;
+}
+
 /* The number of `id`, which is added if new. */
 static inline uint32_t gs_idmap_add(struct gs_idmap *map, uint32_t id)
 {
-    uint32_t mask = UINT32_MAX >> map->shift;
+    uint32_t *slot = gs_idmap_slot(map, id);
 
-    for (uint32_t s = id * GS_GOLDEN32 >> map->shift;; s = (s + 1) & mask) {
-        uint32_t held = map->slots.at[s];
-
-        if (!held) {
-            map->ids.at[map->count] = id;
-            map->slots.at[s] = ++map->count;
-            return map->count - 1;
-        }
-        if (map->ids.at[held - 1] == id)
-            return held - 1;
+    if (!*slot) {
+        map->ids.at[map->count] = id;
+        *slot = ++map->count;
     }
+    return *slot - 1;
 }
 
 #endif

@@ -101,7 +101,8 @@ int gs_comm_finish(int rc, const struct gs_err *err)
     int status = rc < 0 ? (int)err->status : GS_OK;
     bool alone = rc < 0 && !err->on_all_ranks && job.ranks > 1;
 
-    if (rc < 0 && (alone || job.rank == 0))
+    /* Before MPI starts, only the command line can be at fault, and it is the same for all. */
+    if (rc < 0 && (alone || (job.started ? job.rank == 0 : gs_launcher_rank() <= 0)))
         gs_report(err);
     if (alone)
         MPI_Abort(MPI_COMM_WORLD, status);

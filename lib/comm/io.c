@@ -25,24 +25,30 @@ int gs_comm_open_set(struct gs_set **set, const char *path, const char *kinds, s
 {
     struct {
         struct gs_set_id id;
-        char path[PATH_MAX];
+        char inside[NAME_MAX]; /* the checkpoint that rank 0 took from a folder of them */
     } chosen = { 0 };
+    char *own_path = NULL;
 
     *set = NULL;
     int rc = gs_comm_agree(gs_rank() == 0 ? open_on_rank_0(set, path, kinds, err) : 0, err);
 
     if (rc == 0 && *set) {
         chosen.id = (*set)->id;
-        snprintf(chosen.path, sizeof chosen.path, "%s", (*set)->path);
+        snprintf(chosen.inside, sizeof chosen.inside, "%s", (*set)->path + strlen(path));
     }
     if (rc == 0) {
         gs_comm_broadcast(&chosen, sizeof chosen);
-        rc = gs_comm_agree(*set ? 0 : gs_set_join(set, chosen.path, &chosen.id, err), err);
+        if (!*set)
+            rc = (own_path = gs_format(err, "%s%s", path, chosen.inside))
+                     ? gs_set_join(set, own_path, &chosen.id, err)
+                     : -1;
+        rc = gs_comm_agree(rc, err);
     }
     if (rc < 0) {
         gs_set_free(*set);
         *set = NULL;
     }
+    free(own_path);
     return rc;
 }
 

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -35,6 +36,32 @@ int gs_read_at(int fd, void *bytes, size_t size, uint64_t offset, const char *na
         done += n < 0 ? 0 : (size_t)n;
     }
     return 0;
+}
+
+static int check_creatable(const char *path, struct gs_err *err)
+{
+    char *copy = gs_strdup(path, err);
+    int rc = !copy ? -1
+             : access(dirname(copy), W_OK | X_OK) < 0
+                 ? gs_fail_errno(err, "%s: cannot create", path)
+                 : 0;
+
+    free(copy);
+    return rc;
+}
+
+int gs_append(const char *path, const char *text, struct gs_err *err)
+{
+    int fd = strcmp(path, "-") == 0
+                 ? dup(STDOUT_FILENO)
+                 : open(path, O_WRONLY | O_APPEND | O_CLOEXEC | (*text ? O_CREAT : 0), 0666);
+
+    if (fd < 0)
+        return errno == ENOENT && !*text ? check_creatable(path, err)
+                                         : gs_fail_errno(err, "%s", path);
+    int rc = gs_write_all(fd, text, strlen(text), path, err);
+
+    return close(fd) < 0 && rc == 0 ? gs_fail_errno(err, "%s: cannot write", path) : rc;
 }
 
 int gs_scratch_file(struct gs_err *err)

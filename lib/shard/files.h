@@ -12,6 +12,10 @@ GS_MUST_USE int gs_write_all(int fd, const void *bytes, size_t size, const char 
 GS_MUST_USE int gs_read_at(int fd, void *bytes, size_t size, uint64_t offset, const char *name,
                            struct gs_err *err);
 
+/* Add `text` to the end of a file, which other processes may be adding to as well, making the
+ * file if need be. Empty text makes none, and only checks that it could be done. */
+GS_MUST_USE int gs_append(const char *path, const char *text, struct gs_err *err);
+
 /* A nameless file in $TMPDIR, or -1. */
 GS_MUST_USE int gs_scratch_file(struct gs_err *err);
 
