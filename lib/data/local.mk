@@ -1,7 +1,15 @@
 lib_libgraphshard_a_SOURCES += \
     %D%/graph.c %D%/graph.h \
+    %D%/graph_part.c %D%/graph_part.h \
     %D%/graph_read.c %D%/graph_read.h \
+    %D%/graph_share.c %D%/graph_share.h \
+    %D%/graph_synth.c %D%/graph_synth.h \
     %D%/graph_write.c %D%/graph_write.h \
     %D%/layout.c %D%/layout.h \
     %D%/names.c %D%/names.h \
+    %D%/part_report.c %D%/part_report.h \
+    %D%/partition.c %D%/partition.h \
     %D%/split.c %D%/split.h
+
+bin_PROGRAMS += bin/gsynth bin/gpart
+bin_gpart_SOURCES = bin/gpart.c lib/formats/assignment.c lib/formats/assignment.h

@@ -1,0 +1,64 @@
+#include "base/cli.h"
+#include "data/graph_synth.h"
+#include "data/graph_write.h"
+
+static int synth_graph(int argc, char **argv)
+{
+    const struct gs_cli cli = {
+        .tool = "gsynth",
+        .command = "graph",
+        .summary = "Make a learnable graph with power-law degrees and planted communities."
+    };
+    struct gs_graph_synth_params p = { .nodes = 10000,
+                                       .edges = -1,
+                                       .features = 32,
+                                       .classes = 4,
+                                       .split = { 0, -1, -1, -1 },
+                                       .homophily = 0.7,
+                                       .signal = 2.5,
+                                       .seed = 1 };
+    const char *path = "-";
+    struct gs_opt opts[] = {
+        GS_OPT_U32("--nodes", "N", &p.nodes, 1, GS_MAX_NODES, "number of nodes"),
+        GS_OPT_I64("--edges", "N", &p.edges, -1, 1e12,
+                   "directed edges, two to a link; -1 for 10 a node"),
+        GS_OPT_U32("--features", "N", &p.features, 1, GS_MAX_WIDTH, "features of each node"),
+        GS_OPT_U32("--classes", "N", &p.classes, 2, GS_MAX_WIDTH, "number of classes"),
+        GS_OPT_I64("--train", "N", &p.split[GS_TRAIN], -1, GS_MAX_NODES,
+                   "training nodes; -1 for a tenth"),
+        GS_OPT_I64("--valid", "N", &p.split[GS_VALID], -1, GS_MAX_NODES,
+                   "validation nodes; -1 for a tenth"),
+        GS_OPT_I64("--test", "N", &p.split[GS_TEST], -1, GS_MAX_NODES,
+                   "test nodes; -1 for a fifth"),
+        GS_OPT_REAL("--homophily", "P", &p.homophily, 0, 1,
+                    "chance that a link is made within a class"),
+        GS_OPT_REAL("--signal", "X", &p.signal, 0, 1e30,
+                    "length of a class's mean features; noise is 1 each"),
+        GS_OPT_SEED(&p.seed),
+        GS_OPT_TEXT("--output|-o", "FILE", &path, "where to write the graph"),
+        GS_OPT_END
+    };
+    struct gs_output *out;
+    struct gs_graph graph = { 0 };
+    struct gs_err err;
+
+    gs_cli_parse(&cli, argc, argv, opts);
+    bool failed = gs_output_open(&out, path, GS_OUTPUT_SHARD, &err) < 0 ||
+                  gs_graph_synth(&graph, &p, &err) < 0 || gs_graph_write(out, &graph, &err) < 0 ||
+                  gs_output_commit(out, &err) < 0;
+
+    gs_graph_free(&graph);
+    gs_output_free(out);
+    return failed ? gs_report(&err) : GS_OK;
+}
+
+int main(int argc, char **argv)
+{
+    const struct gs_cli cli = { .tool = "gsynth", .summary = "Make a synthetic data set." };
+    const struct gs_command commands[] = {
+        { "graph", "a graph with features, labels and a split", synth_graph },
+        { 0 },
+    };
+
+    return gs_cli_dispatch(&cli, argc, argv, commands);
+}

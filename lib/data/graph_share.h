@@ -1,0 +1,36 @@
+/* One rank's share of a graph: its nodes, their data and their in-lists.
+ *
+ * A node has up to three names. Its original id is the user's, and keys all random numbers. Its
+ * number is its place in the partitioned set, and tells its owner. Its index is its place in this
+ * share: the rank's own nodes come first, then the halo, which is their other in-neighbours. */
+#ifndef GS_DATA_GRAPH_SHARE_H
+#define GS_DATA_GRAPH_SHARE_H
+
+#include "comm/exchange.h"
+#include "data/graph_read.h"
+
+struct gs_graph_share {
+    struct gs_graph_info info;
+    uint64_t *owners; /* [ranks + 1]: rank r owns the numbers from owners[r] */
+    uint32_t first;   /* the number of index 0 */
+
+    struct gs_graph own;   /* `sources` are indices; has the class names */
+    uint64_t *first_edges; /* of own nodes */
+    uint32_t *originals;   /* by index, halo included */
+
+    uint32_t n_halo, *halo;            /* numbers, ascending */
+    struct gs_exchange owners_of_halo; /* has asked for the halo: a pull fills it in index order */
+};
+
+/* Collective. Each rank opens only the parts that hold its nodes. Free the share even after
+ * failure. */
+GS_MUST_USE int gs_graph_share_load(struct gs_graph_share *share, const char *path,
+                                    struct gs_err *err);
+void gs_graph_share_free(struct gs_graph_share *share);
+
+static inline uint32_t gs_graph_number(const struct gs_graph_share *share, uint32_t index)
+{
+    return index < share->own.nodes ? share->first + index : share->halo[index - share->own.nodes];
+}
+
+#endif

@@ -1,0 +1,20 @@
+/* A synthetic graph that a network can learn: power-law degrees, a planted community for each
+ * class, noisy features, and ids that give nothing away. */
+#ifndef GS_DATA_GRAPH_SYNTH_H
+#define GS_DATA_GRAPH_SYNTH_H
+
+#include "data/graph.h"
+
+struct gs_graph_synth_params {
+    uint32_t nodes, features, classes;
+    int64_t edges;            /* directed; -1 for 10 a node */
+    int64_t split[GS_SPLITS]; /* -1 for a default share */
+    double homophily, signal;
+    uint64_t seed;
+};
+
+/* Equal parameters give an equal graph. Free it even after failure. */
+GS_MUST_USE int gs_graph_synth(struct gs_graph *graph, const struct gs_graph_synth_params *params,
+                               struct gs_err *err);
+
+#endif
