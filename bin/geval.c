@@ -1,0 +1,72 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "base/cli.h"
+#include "comm/comm.h"
+#include "comm/io.h"
+#include "gnn/eval.h"
+
+struct params {
+    const char *model, *data, *output;
+    uint32_t split; /* counted from GS_TRAIN */
+    uint32_t batch_size, threads;
+};
+
+/* The model says which trainer made it, and so what its data is. */
+static int evaluate(struct gs_set *model, const struct params *p, struct gs_json *json,
+                    struct gs_err *err)
+{
+    const enum gs_split split = GS_TRAIN + p->split;
+    const char *stated = gs_rank() == 0 ? gs_dict_get(&model->records[0]->meta, "method") : NULL;
+    char method[GS_KIND_SIZE] = "";
+
+    snprintf(method, sizeof method, "%s", stated ? stated : "");
+    gs_comm_broadcast(method, sizeof method);
+    gs_json_begin(json);
+    gs_json_text(json, "split", gs_split_name(split));
+    if (strcmp(method, "gnn") == 0)
+        return gs_gnn_eval(model, p->data, split, p->batch_size, json, err);
+    return gs_everywhere(
+        gs_fail(err, "%s: has the method '%s', which this build does not know; upgrade graphshard",
+                model->name, method),
+        err);
+}
+
+int main(int argc, char **argv)
+{
+    const struct gs_cli cli = { .tool = "geval",
+                                .summary = "Evaluate a model, exactly, and print one line of JSON.",
+                                .ranked = true };
+    struct params p = {
+        .data = "-", .output = "-", .split = GS_TEST - GS_TRAIN, .batch_size = 5000
+    };
+    struct gs_opt opts[] = {
+        GS_ARG("MODEL", &p.model, "a model or a checkpoint folder"),
+        GS_ARG("DATA", &p.data, "a data set of the model's kind"),
+        GS_OPT_CHOICE("--split", "train|valid|test", &p.split, "what to evaluate on"),
+        GS_OPT_U32("--batch-size-eval", "N", &p.batch_size, 1, INT32_MAX,
+                   "nodes that a rank fetches for at a time"),
+        GS_OPT_THREADS(&p.threads),
+        GS_OPT_TEXT("--output|-o", "FILE", &p.output, "where to write the figures"),
+        GS_OPT_END
+    };
+    struct gs_output *out = NULL;
+    struct gs_set *model = NULL;
+    struct gs_json json = { 0 };
+    struct gs_err err;
+    int rc = -1;
+
+    gs_cli_parse(&cli, argc, argv, opts);
+    if (gs_comm_init(p.threads, &err) == 0 &&
+        gs_comm_open_output(&out, p.output, GS_OUTPUT_TEXT, &err) == 0 &&
+        gs_comm_open_set(&model, p.model, "model|checkpoint", &err) == 0 &&
+        evaluate(model, &p, &json, &err) == 0)
+        rc = gs_comm_agree(
+            out && (gs_output_json(out, &json, &err) < 0 || gs_output_commit(out, &err) < 0) ? -1
+                                                                                             : 0,
+            &err);
+    gs_json_free(&json);
+    gs_set_free(model);
+    gs_output_free(out);
+    return gs_comm_finish(rc, &err);
+}

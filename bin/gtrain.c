@@ -1,0 +1,98 @@
+#include "base/cli.h"
+#include "gnn/train.h"
+
+#define FIXED .role = GS_FIXED
+#define PACK_IT                                                                                    \
+    "pack the data with 'gpack graph DATA | gpart --num-parts N -o GRAPH', and name GRAPH"
+
+/* One half of the chain's settings. */
+/* clang-format off */
+#define CHAIN_OPTIONS(x, side, items) \
+    GS_OPT_REAL("--mu-" x, "X", &(side).mu, 0, 1, "the change that dropped " items " should make", FIXED), \
+    GS_OPT_REAL("--sigma-delta-" x, "X", &(side).sigma, 1e-9, 100, "step in the share of " items " dropped", FIXED), \
+    GS_OPT_REAL("--a-" x, "X", &(side).a, 0, 1e9, "how far entropy widens the target for " items, FIXED), \
+    GS_OPT_REAL("--b-" x, "X", &(side).b, 1e-9, 1e9, "its width at zero entropy", FIXED), \
+    GS_OPT_REAL("--lam1-" x, "X", &(side).lam1, 0, 1e9, "weight of the energy of " items, FIXED), \
+    GS_OPT_REAL("--lam2-" x, "X", &(side).lam2, -1e9, 1e9, "weight of the binomial term of " items, FIXED)
+/* clang-format on */
+
+int main(int argc, char **argv)
+{
+    const struct gs_cli cli = { .tool = "gtrain",
+                                .summary = "Train a graph neural network to classify nodes.",
+                                .ranked = true };
+    struct gs_gnn_settings s = {
+        .graph = "-",
+        .run = GS_RUN_DEFAULTS,
+        .layers = 2,
+        .hidden = 16,
+        .fan_out = "10,25",
+        .epochs = 20,
+        .batch_size = 1000,
+        .batch_size_eval = 5000,
+        .log_every = 20,
+        .eval_every = 5,
+        .rate = 0.003,
+        .decay = 0.0005,
+        .objective = { .dropout = 0.5, .kl = NAN, .entropy_weight = NAN },
+        .chain = { GS_CHAIN_SIDE_UNSET, GS_CHAIN_SIDE_UNSET, .max_proposals = 1000 },
+    };
+    struct gs_opt opts[] = {
+        GS_ARG("GRAPH", &s.graph, "a graph, whole or in parts"),
+        GS_OPT_HEADING("The network"),
+        GS_OPT_CHOICE("--arch", "sage", &s.arch, "the kind of layer", FIXED),
+        GS_OPT_U32("--num-layers", "N", &s.layers, 1, GS_MAX_LAYERS, "number of layers", FIXED),
+        GS_OPT_U32("--num-hidden", "N", &s.hidden, 1, GS_MAX_WIDTH, "width of the hidden layers",
+                   FIXED),
+        GS_OPT_U32("--n-classes", "N", &s.classes, 0, GS_MAX_WIDTH,
+                   "outputs; 0 for the graph's classes", FIXED),
+        GS_OPT_REAL("--dropout", "P", &s.objective.dropout, 0, 1, "chance of zeroing a hidden unit",
+                    FIXED),
+        GS_OPT_HEADING("Training"),
+        GS_OPT_U32("--num-epochs", "N", &s.epochs, 0, INT32_MAX, "passes over the training nodes",
+                   .role = GS_RECORDED),
+        GS_OPT_U32("--batch-size", "N", &s.batch_size, 1, INT32_MAX,
+                   "training nodes in a step, over all ranks", FIXED),
+        GS_OPT_TEXT("--fan-out", "N,N", &s.fan_out,
+                    "neighbours drawn, input layer first; -1 for all", FIXED),
+        GS_OPT_REAL("--lr", "X", &s.rate, 0, INFINITY, "Adam's learning rate", FIXED),
+        GS_OPT_REAL("--decay", "X", &s.decay, 0, INFINITY, "weight decay", FIXED),
+        GS_OPT_U32("--eval-every", "N", &s.eval_every, 0, INT32_MAX,
+                   "epochs between evaluations; 0 for the last only", FIXED),
+        GS_OPT_U32("--batch-size-eval", "N", &s.batch_size_eval, 1, INT32_MAX,
+                   "nodes that a rank fetches for at a time"),
+        GS_OPT_U32("--log-every", "N", &s.log_every, 1, 1e6,
+                   "steps that the log's speeds are means over"),
+        GS_OPT_TEXT("--summary", "FILE", &s.summary, "append DistMHAug's summary line"),
+        GS_OPT_TEXT("--graph-name", "NAME", &s.graph_name,
+                    "the name in that line; by default GRAPH's"),
+        GS_OPT_HEADING("MH-Aug (what has no default comes from the preset)"),
+        GS_OPT_CHOICE("--aug", "none|mh", &s.augmentation, "augmentation", FIXED),
+        GS_OPT_CHOICE("--preset", GS_PRESETS, &s.preset, "settings of the chain and the losses",
+                      .role = GS_RECORDED),
+        GS_OPT_REAL("--kl", "X", &s.objective.kl, 0, 1e9, "weight of the consistency loss", FIXED),
+        GS_OPT_REAL("--entropy-weight", "X", &s.objective.entropy_weight, 0, 1e9,
+                    "weight of the entropy loss", FIXED),
+        GS_OPT_U32("--option-loss", "0|1", &s.objective.option_loss, 0, 1,
+                   "consistency by KL, or by symmetrised KL", FIXED),
+        GS_OPT_U32("--max-proposals", "N", &s.chain.max_proposals, 1, INT32_MAX,
+                   "proposals in an epoch before it stalls", FIXED),
+        CHAIN_OPTIONS("e", s.chain.edges, "edges"),
+        CHAIN_OPTIONS("v", s.chain.nodes, "nodes"),
+        GS_RUN_OPTIONS(&s.run),
+        GS_OPT_HEADING("DistMHAug's other flags"),
+        GS_OPT_REFUSED("--part-config", "FILE", PACK_IT),
+        GS_OPT_REFUSED("--dataset", "NAME", PACK_IT),
+        GS_OPT_IGNORED("--ip-config", "FILE", "mpirun or srun places the ranks"),
+        GS_OPT_IGNORED("--ssh-key", "FILE", "mpirun or srun starts the ranks"),
+        GS_OPT_IGNORED("--backend", "NAME", "the transport is MPI"),
+        GS_OPT_IGNORED("--num-gpus", "N", "training runs on CPUs"),
+        GS_OPT_IGNORED("--local-rank", "N", "MPI numbers the ranks"),
+        GS_OPT_IGNORED("--pad-data", NULL, "ranks share each batch, so none needs padding"),
+        GS_OPT_END
+    };
+    struct gs_err err;
+
+    gs_cli_parse(&cli, argc, argv, opts);
+    return gs_comm_finish(gs_gnn_train(&s, opts, &err), &err);
+}

@@ -1,0 +1,110 @@
+#include "gnn/batch.h"
+
+#include "base/sort.h"
+#include "comm/comm.h"
+
+/* Gather the original ids of all training nodes, sort them, and put own indices in their place. */
+static int list_training_nodes(struct gs_batches *b, struct gs_err *err)
+{
+    const struct gs_graph_share *g = b->graph;
+    const uint64_t total = g->info.split_sizes[GS_TRAIN];
+    uint64_t mine = 0, *starts = gs_zalloc(gs_ranks() + UINT64_C(1), sizeof *starts, err);
+    uint32_t *ids = gs_alloc(total, sizeof *ids, err);
+    int rc = -1;
+
+    if (!starts || !ids || !(b->training = gs_alloc(total, sizeof *b->training, err)))
+        goto done;
+    for (uint32_t v = 0; v < g->own.nodes; v++)
+        mine += g->own.split[v] == GS_TRAIN;
+    gs_comm_allgather(starts + 1, &mine, sizeof mine);
+    for (uint32_t r = 0; r < gs_ranks(); r++)
+        starts[r + 1] += starts[r];
+    for (uint64_t v = 0, next = starts[gs_rank()]; v < g->own.nodes; v++)
+        if (g->own.split[v] == GS_TRAIN)
+            ids[next++] = g->originals[v];
+    gs_comm_allgather_pieces(ids, starts, sizeof *ids);
+    gs_sort_u32(ids, total);
+    for (uint64_t i = 0; i < total; i++)
+        b->training[i] = GS_NO_ID;
+    for (uint32_t v = 0; v < g->own.nodes; v++)
+        if (g->own.split[v] == GS_TRAIN)
+            b->training[gs_lower_bound(ids, total, g->originals[v])] = v;
+    rc = 0;
+done:
+    free(ids);
+    free(starts);
+    return rc;
+}
+
+int gs_batches_init(struct gs_batches *b, const struct gs_graph_share *g, uint64_t batch_size,
+                    bool with_extra, uint64_t seed, struct gs_err *err)
+{
+    const uint64_t total = g->info.split_sizes[GS_TRAIN];
+
+    *b = (struct gs_batches){ .graph = g,
+                              .batch_size = gs_min(batch_size, total),
+                              .per_epoch = gs_ceil_div(total, batch_size),
+                              .seed = seed,
+                              .with_extra = with_extra };
+    if (list_training_nodes(b, err) < 0)
+        return -1;
+    if (!with_extra)
+        return 0;
+    if (!(b->extra = gs_alloc(b->batch_size, sizeof *b->extra, err)) ||
+        !(b->extra_places = gs_alloc(b->batch_size, sizeof *b->extra_places, err)) ||
+        gs_idmap_reset(&b->by_original, g->own.nodes, err) < 0)
+        return -1;
+    for (uint32_t v = 0; v < g->own.nodes; v++)
+        gs_idmap_add(&b->by_original, g->originals[v]);
+    return 0;
+}
+
+static void add_extra(struct gs_batches *b, uint64_t step, struct gs_batch *batch)
+{
+    const struct gs_permutation order =
+        gs_permutation(gs_random(gs_key(b->seed, "extra nodes"), step), b->graph->info.nodes);
+
+    for (uint64_t i = 0; i < batch->size; i++) {
+        uint32_t index = gs_idmap_find(&b->by_original, (uint32_t)gs_permute(&order, i));
+
+        if (index == GS_NO_ID)
+            continue;
+        b->extra[batch->n_extra] = b->graph->first + index;
+        b->extra_places[batch->n_extra++] = gs_idmap_add(&b->seeds, b->graph->first + index);
+    }
+}
+
+int gs_batches_get(struct gs_batches *b, uint64_t step, struct gs_batch *batch, struct gs_err *err)
+{
+    const uint64_t total = b->graph->info.split_sizes[GS_TRAIN],
+                   first = step % b->per_epoch * b->batch_size;
+    const struct gs_permutation order =
+        gs_permutation(gs_random(gs_key(b->seed, "batches"), step / b->per_epoch), total);
+
+    *batch = (struct gs_batch){ .size = gs_min(b->batch_size, total - first),
+                                .extra = b->extra,
+                                .extra_places = b->extra_places };
+    if (gs_idmap_reset(&b->seeds, gs_min(2 * batch->size, b->graph->own.nodes), err) < 0)
+        return -1;
+    for (uint64_t i = first; i < first + batch->size; i++) {
+        uint32_t index = b->training[gs_permute(&order, i)];
+
+        if (index != GS_NO_ID)
+            gs_idmap_add(&b->seeds, b->graph->first + index);
+    }
+    batch->n_labelled = b->seeds.count;
+    if (b->with_extra)
+        add_extra(b, step, batch);
+    batch->seeds = b->seeds.ids.at;
+    batch->n_seeds = b->seeds.count;
+    return 0;
+}
+
+void gs_batches_free(struct gs_batches *b)
+{
+    free(b->training);
+    gs_idmap_free(&b->by_original);
+    gs_idmap_free(&b->seeds);
+    free(b->extra);
+    free(b->extra_places);
+}

@@ -1,0 +1,13 @@
+/* geval for graph networks. */
+#ifndef GS_GNN_EVAL_H
+#define GS_GNN_EVAL_H
+
+#include "base/json.h"
+#include "data/split.h"
+#include "shard/set.h"
+
+/* Collective. Add the model's figures on a split of the graph at `path` to the open object. */
+GS_MUST_USE int gs_gnn_eval(struct gs_set *model, const char *path, enum gs_split split,
+                            uint64_t chunk, struct gs_json *json, struct gs_err *err);
+
+#endif

@@ -1,0 +1,256 @@
+#include "gnn/journal.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <time.h>
+
+#include "shard/files.h"
+
+/* Find out now whether the summary can be written, not after the work. */
+static int check_summary(const char *path, struct gs_err *err)
+{
+    return gs_rank() == 0 && path ? gs_append(path, "", err) : 0;
+}
+
+int gs_journal_register(struct gs_journal *j, struct gs_err *err)
+{
+    struct gs_epoch_tally *e = &j->epoch;
+    const struct gs_scalar scalars[] = {
+        { "sample_seconds", GS_F64, &e->phases.sample },
+        { "forward_seconds", GS_F64, &e->phases.forward },
+        { "backward_seconds", GS_F64, &e->phases.backward },
+        { "update_seconds", GS_F64, &e->phases.update },
+        { "seconds", GS_F64, &e->seconds },
+        { "cpu_seconds", GS_F64, &e->cpu_seconds },
+        { "chain_seconds", GS_F64, &e->chain_seconds },
+        { "loss", GS_F64, &e->loss },
+        { "correct", GS_F64, &e->correct },
+        { "seeds", GS_F64, &e->seeds },
+        { "inputs", GS_F64, &e->inputs },
+        { "valid_accuracy", GS_F64, &j->valid_accuracy },
+        { "test_accuracy", GS_F64, &j->test_accuracy },
+        { "test_accuracy_at_best", GS_F64, &j->test_accuracy_at_best },
+        { "best_epoch", GS_I64, &j->best_epoch },
+    };
+
+    if (!(j->window = gs_zalloc(j->settings->log_every, sizeof *j->window, err)) ||
+        gs_comm_agree(check_summary(j->settings->summary, err), err) < 0)
+        return -1;
+    return gs_state_add_scalars(&j->run->state, "gs.journal.", scalars, GS_COUNT(scalars), err);
+}
+
+int gs_journal_start(struct gs_journal *j, struct gs_err *err)
+{
+    const struct gs_graph_share *g = j->graph;
+    struct gs_json *json = &j->run->log.json;
+    uint64_t own[GS_SPLITS] = { 0 };
+
+    for (uint32_t v = 0; v < g->own.nodes; v++)
+        own[g->own.split[v]]++;
+    gs_json_count(json, "nodes", g->info.nodes);
+    gs_json_count(json, "edges", g->info.edges);
+    gs_json_count(json, "features", g->info.width);
+    gs_json_count(json, "classes", j->settings->classes);
+    for (enum gs_split s = GS_TRAIN; s < GS_SPLITS; s++)
+        gs_json_count(json, gs_split_name(s), g->info.split_sizes[s]);
+    gs_json_object(json, "by_rank");
+    if (gs_log_by_rank(json, "nodes", g->own.nodes, err) < 0 ||
+        gs_log_by_rank(json, "edges", g->own.offsets[g->own.nodes], err) < 0 ||
+        gs_log_by_rank(json, "halo", g->n_halo, err) < 0)
+        return -1;
+    for (enum gs_split s = GS_TRAIN; s < GS_SPLITS; s++)
+        if (gs_log_by_rank(json, gs_split_name(s), own[s], err) < 0)
+            return -1;
+    gs_json_object_end(json);
+    gs_log_end(&j->run->log);
+    if (gs_ranks() > 1)
+        gs_note("--batch-size %" PRIu32 " is the whole step's, shared by %" PRIu32
+                " ranks (DistDGL's is per trainer)",
+                j->settings->batch_size, gs_ranks());
+    j->progress = gs_progress_start("steps", j->run->done, j->run->total);
+    return 0;
+}
+
+static double cpu_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+void gs_journal_clock_on(struct gs_journal *j)
+{
+    j->started = gs_now();
+    j->cpu_started = cpu_now();
+}
+
+double gs_journal_clock_off(struct gs_journal *j)
+{
+    double seconds = gs_now() - j->started;
+
+    j->epoch.cpu_seconds += cpu_now() - j->cpu_started;
+    j->epoch.seconds += seconds;
+    j->run->train_seconds += seconds;
+    return seconds;
+}
+
+static void log_step(struct gs_journal *j, const struct gs_step_report *s)
+{
+    const uint64_t steps = gs_min(j->steps_timed, j->settings->log_every);
+    const double size = (double)s->size;
+    struct gs_json *json = gs_log_begin(&j->run->log, "step");
+    struct gs_step_time sum = { 0 };
+
+    for (uint64_t i = 0; i < steps; i++) {
+        sum.seconds += j->window[i].seconds;
+        sum.seeds += j->window[i].seeds;
+    }
+    gs_json_count(json, "epoch", s->epoch);
+    gs_json_count(json, "step", s->step);
+    gs_json_real(json, "loss", s->loss);
+    if (j->settings->objective.augmented) {
+        gs_json_real(json, "supervised_loss", s->figures[GS_SUPERVISED] / size);
+        gs_json_real(json, "consistency_loss", s->figures[GS_CONSISTENCY] / size);
+        gs_json_real(json, "entropy_loss", s->figures[GS_ENTROPY] / size);
+    }
+    gs_json_real(json, "train_accuracy", s->figures[GS_CORRECT] / size);
+    gs_json_real(json, "samples_per_second", sum.seeds / sum.seconds);
+    gs_json_real(json, "mean_step_seconds", sum.seconds / (double)steps);
+    gs_log_end(&j->run->log);
+}
+
+void gs_journal_step(struct gs_journal *j, const struct gs_step_report *s)
+{
+    j->epoch.loss += s->loss * (double)s->size;
+    j->epoch.correct += s->figures[GS_CORRECT];
+    j->epoch.seeds += (double)s->size;
+    j->epoch.inputs += s->figures[GS_INPUTS];
+    j->window[j->steps_timed++ % j->settings->log_every] =
+        (struct gs_step_time){ s->seconds, (double)s->size };
+    if (j->run->log.path)
+        log_step(j, s);
+    gs_progress_update(&j->progress, j->run->done, "epoch %" PRIu64 ", loss %.4f", s->epoch,
+                       s->loss);
+}
+
+static void add_chain(struct gs_json *json, const struct gs_journal *j)
+{
+    struct gs_pair shares = gs_drop_shares(&j->chain->current, &j->graph->info);
+
+    gs_json_real(json, "delta_e", shares.edges);
+    gs_json_real(json, "delta_v", shares.nodes);
+    gs_json_count(json, "proposals", j->chain->proposals);
+    gs_json_count(json, "acceptances", j->chain->accepted);
+    gs_json_count(json, "stalls", j->chain->stalls);
+}
+
+void gs_journal_epoch(struct gs_journal *j, uint64_t epoch)
+{
+    const struct gs_epoch_tally *e = &j->epoch;
+    struct gs_json *json = gs_log_begin(&j->run->log, "epoch");
+
+    gs_json_count(json, "epoch", epoch);
+    gs_json_real(json, "loss", e->loss / e->seeds);
+    gs_json_real(json, "train_accuracy", e->correct / e->seeds);
+    gs_json_count(json, "seeds", (uint64_t)e->seeds);
+    gs_json_count(json, "inputs", (uint64_t)e->inputs);
+    gs_json_real(json, "seconds", e->seconds);
+    gs_json_real(json, "cpu_seconds", e->cpu_seconds);
+    gs_json_real(json, "sample_seconds", e->phases.sample);
+    gs_json_real(json, "forward_seconds", e->phases.forward);
+    gs_json_real(json, "backward_seconds", e->phases.backward);
+    gs_json_real(json, "update_seconds", e->phases.update);
+    if (j->chain) {
+        gs_json_real(json, "chain_seconds", e->chain_seconds);
+        add_chain(json, j);
+    }
+    gs_log_end(&j->run->log);
+    j->epoch = (struct gs_epoch_tally){ 0 };
+}
+
+void gs_journal_eval(struct gs_journal *j, uint64_t epoch, const struct gs_score *valid,
+                     const struct gs_score *test, bool best, double seconds)
+{
+    struct gs_json *json = gs_log_begin(&j->run->log, "eval");
+
+    gs_json_count(json, "epoch", epoch);
+    gs_json_real(json, "valid_accuracy", j->valid_accuracy = valid->accuracy);
+    gs_json_real(json, "valid_loss", valid->loss);
+    gs_json_real(json, "test_accuracy", j->test_accuracy = test->accuracy);
+    gs_json_real(json, "test_loss", test->loss);
+    gs_json_real(json, "seconds", seconds);
+    gs_log_end(&j->run->log);
+    if (best) {
+        j->best_epoch = epoch;
+        j->test_accuracy_at_best = test->accuracy;
+    }
+}
+
+static void add_results(struct gs_json *json, const void *journal)
+{
+    const struct gs_journal *j = journal;
+
+    gs_json_real(json, "valid_accuracy", j->valid_accuracy);
+    gs_json_real(json, "test_accuracy", j->test_accuracy);
+    if (isfinite(j->run->best_score)) {
+        gs_json_count(json, "best_epoch", j->best_epoch);
+        gs_json_real(json, "best_valid_accuracy", j->run->best_score);
+        gs_json_real(json, "test_accuracy_at_best", j->test_accuracy_at_best);
+    }
+    gs_json_text(json, "kept", gs_run_keeps_best(j->run) ? "best" : "last");
+    if (j->chain)
+        add_chain(json, j);
+}
+
+/* DistMHAug's line. The graph's name defaults to that of its file, less the extension. */
+static int append_summary(const struct gs_journal *j, struct gs_err *err)
+{
+    const char *name = j->settings->graph_name;
+    size_t length = name ? strcspn(name, "\n") : 0;
+
+    if (!name) {
+        const char *path = j->settings->graph, *end = path + strlen(path), *dot;
+
+        while (end > path + 1 && end[-1] == '/')
+            end--;
+        for (name = end; name > path && name[-1] != '/';)
+            name--;
+        dot = memrchr(name, '.', (size_t)(end - name));
+        length = gs_min((size_t)((dot && dot > name ? dot : end) - name), strcspn(name, "\n"));
+    }
+    char *line = gs_format(err,
+                           "Summary of node classification(GraphSAGE): GraphName %.*s | "
+                           "TrainEpochTime(sum) %.4f | TestAccuracy %.4f\n",
+                           (int)length, name, j->run->train_seconds, j->test_accuracy);
+    int rc = line ? gs_append(j->settings->summary, line, err) : -1;
+
+    free(line);
+    return rc;
+}
+
+int gs_journal_end(struct gs_journal *j, struct gs_err *err)
+{
+    const struct gs_chain *c = j->chain;
+    const bool best = gs_run_keeps_best(j->run);
+
+    if (gs_run_end(j->run, add_results, j, err) < 0 ||
+        gs_comm_agree(gs_rank() == 0 && j->settings->summary ? append_summary(j, err) : 0, err) < 0)
+        return -1;
+    if (c)
+        gs_note("the chain accepted %" PRIu64 " of %" PRIu64 " proposals, and stalled in %" PRIu64
+                " epochs",
+                c->accepted, c->proposals, c->stalls);
+    gs_note("last epoch, %" PRIu32 ": validation accuracy %.4f, test %.4f%s; trained for %.1f s",
+            j->settings->epochs, j->valid_accuracy, j->test_accuracy, best ? "" : " (kept)",
+            j->run->train_seconds);
+    if (isfinite(j->run->best_score))
+        gs_note("best epoch, %" PRIu64 ": validation accuracy %.4f, test %.4f%s", j->best_epoch,
+                j->run->best_score, j->test_accuracy_at_best, best ? " (kept)" : "");
+    return 0;
+}
+
+void gs_journal_free(struct gs_journal *j)
+{
+    free(j->window);
+}
