@@ -1,0 +1,140 @@
+#include "formats/ids.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { LEAST_CACHE = 1 << 20, CACHE_PER_ID = 16 };
+
+static int look_up(struct gs_ids *ids, struct gs_field id, uint32_t *number, struct gs_err *err)
+{
+    *number = GS_NO_NAME;
+    if (ids->state == GS_IDS_CLOSED)
+        *number = gs_names_find(&ids->names, id.text, id.length);
+    if (ids->state != GS_IDS_OPEN)
+        return 0;
+    if (gs_names_intern(&ids->names, id.text, id.length, number, err) < 0)
+        return -1;
+    ids->count = ids->names.count;
+    return 0;
+}
+
+/* The cache grows only in proportion to the ids seen, so sparse ones cannot blow it up. */
+static int remember(struct gs_ids *ids, uint64_t id, uint32_t number, struct gs_err *err)
+{
+    if (id >= ids->cached && id < LEAST_CACHE + (uint64_t)CACHE_PER_ID * ids->count) {
+        uint64_t size = 2 * id + 64;
+        uint32_t *cache = gs_zalloc(size, sizeof *cache, err);
+
+        if (!cache)
+            return -1;
+        if (ids->cache)
+            memcpy(cache, ids->cache, ids->cached * sizeof *cache);
+        free(ids->cache);
+        ids->cache = cache;
+        ids->cached = size;
+    }
+    if (id < ids->cached)
+        ids->cache[id] = number + 1;
+    return 0;
+}
+
+/* Answer for an integer without its name, if that is possible. */
+static inline bool recall(const struct gs_ids *ids, uint64_t id, uint32_t *number)
+{
+    if (ids->state == GS_IDS_ROWS) {
+        *number = id - ids->first < ids->count ? (uint32_t)(id - ids->first) : GS_NO_NAME;
+        return true;
+    }
+    return id < ids->cached && (*number = ids->cache[id] - 1) != GS_NO_NAME;
+}
+
+int gs_ids_integer(struct gs_ids *ids, int64_t id, uint32_t *number, struct gs_err *err)
+{
+    char text[24];
+
+    if (recall(ids, (uint64_t)id, number))
+        return 0;
+    snprintf(text, sizeof text, "%" PRId64, id);
+    if (look_up(ids, gs_field(text), number, err) < 0)
+        return -1;
+    return remember(ids, (uint64_t)id, *number, err);
+}
+
+/* "7.0" and "7.000000e+00", but not "1234.0000" or "2310009E13", which are somebody's names. */
+static bool is_integer_as_real(struct gs_field id, int64_t *value)
+{
+    const char *point = memchr(id.text, '.', id.length);
+
+    if (!point || !gs_field_whole(id, value))
+        return false;
+    return memchr(id.text, '+', id.length) || point + 2 == id.text + id.length ||
+           point + 3 == id.text + id.length || point + 7 == id.text + id.length;
+}
+
+int gs_ids_text(struct gs_ids *ids, struct gs_field id, uint32_t *number, struct gs_err *err)
+{
+    uint64_t digits;
+    int64_t whole;
+
+    if (gs_field_digits(id, &digits) &&
+        (id.text[0] != '0' || id.length == 1 || ids->state == GS_IDS_ROWS)) {
+        if (recall(ids, digits, number))
+            return 0;
+        return look_up(ids, id, number, err) < 0 ? -1 : remember(ids, digits, *number, err);
+    }
+    if (is_integer_as_real(id, &whole))
+        return gs_ids_integer(ids, whole, number, err);
+    return look_up(ids, id, number, err);
+}
+
+struct place {
+    uint64_t value; /* UINT64_MAX for what is not an integer */
+    const char *name;
+    uint32_t number;
+};
+
+static int compare_places(const void *left, const void *right)
+{
+    const struct place *a = left, *b = right;
+
+    return a->value != b->value ? (a->value < b->value ? -1 : 1) : strcmp(a->name, b->name);
+}
+
+uint32_t *gs_ids_sort(const struct gs_ids *ids, const bool *omit, struct gs_names *sorted,
+                      struct gs_err *err)
+{
+    struct place *places = gs_alloc(ids->count, sizeof *places, err);
+    uint32_t *numbers = places ? gs_alloc(ids->count, sizeof *numbers, err) : NULL, kept = 0;
+    bool plain = true;
+
+    if (!numbers)
+        goto done;
+    for (uint32_t i = 0; i < ids->count; i++) {
+        struct place place = { .name = gs_name(&ids->names, i), .number = i };
+
+        if (!gs_field_digits(gs_field(place.name), &place.value))
+            place.value = UINT64_MAX;
+        numbers[i] = GS_NO_NAME;
+        if (!omit || !omit[i])
+            places[kept++] = place;
+    }
+    qsort(places, kept, sizeof *places, compare_places);
+    for (uint32_t i = 0; i < kept; i++) {
+        numbers[places[i].number] = i;
+        plain = plain && places[i].value == i && (places[i].name[0] != '0' || !places[i].name[1]);
+    }
+    for (uint32_t i = 0; !plain && numbers && i < kept; i++)
+        if (gs_names_add(sorted, places[i].name, strlen(places[i].name), err) < 0) {
+            free(numbers);
+            numbers = NULL;
+        }
+done:
+    free(places);
+    return numbers;
+}
+
+void gs_ids_free(struct gs_ids *ids)
+{
+    gs_names_free(&ids->names);
+    free(ids->cache);
+}
