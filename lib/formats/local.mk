@@ -1,0 +1,21 @@
+lib_libgraphshard_a_SOURCES += \
+    %D%/draft.c %D%/draft.h \
+    %D%/draft_edges.c \
+    %D%/draft_nodes.c \
+    %D%/draft_sets.c \
+    %D%/field.c %D%/field.h \
+    %D%/graph_pack.c %D%/graph_pack.h \
+    %D%/gzip_check.c %D%/gzip_check.h \
+    %D%/heading.c %D%/heading.h \
+    %D%/ids.c %D%/ids.h \
+    %D%/lines.c %D%/lines.h \
+    %D%/npy.c %D%/npy.h \
+    %D%/npz.c \
+    %D%/ogb.c \
+    %D%/rows.c %D%/rows.h \
+    %D%/source.c %D%/source.h \
+    %D%/stream.c %D%/stream.h \
+    %D%/table.c %D%/table.h \
+    %D%/table_detect.c %D%/table_detect.h
+
+bin_PROGRAMS += bin/gpack

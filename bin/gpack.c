@@ -1,0 +1,68 @@
+#include "base/cli.h"
+#include "formats/graph_pack.h"
+
+static int pack_graph(int argc, char **argv)
+{
+    const struct gs_cli cli = { .tool = "gpack",
+                                .command = "graph",
+                                .summary = "Pack a graph for node classification into a shard." };
+    struct gs_pack_graph_params p = { .seed = 1 };
+    const char *in = "-", *out = "-";
+    struct gs_opt opts[] = {
+        GS_ARG("DATA", &in, "an OGB folder or archive, an .npz file, or a list of edges"),
+        GS_OPT_TEXT("--output|-o", "FILE", &out, "where to write the shard"),
+        GS_OPT_SWITCH("--directed", &p.directed, "keep the edges as listed; add no reverse edges"),
+        GS_OPT_SWITCH("--normalize-rows", &p.normalize_rows,
+                      "divide each node's features by their sum"),
+        GS_OPT_TEXT("--split", "NAME", &p.split, "which of the data's own splits to use"),
+        GS_OPT_TEXT("--split-ratio", "A,B,C", &p.split_ratio,
+                    "split the labelled nodes at random in these shares"),
+        GS_OPT_SEED(&p.seed),
+        GS_OPT_TEXT("--unlabelled", "WORDS", &p.unlabelled,
+                    "labels that mean no class, in place of nan, -1 and the like"),
+
+        GS_OPT_HEADING("Loose files, each a table or a .npy array"),
+        GS_OPT_TEXT("--edges", "FILE", &p.edges, "a source and a target per edge"),
+        GS_OPT_TEXT("--features", "FILE", &p.features, "a row per node"),
+        GS_OPT_TEXT("--labels", "FILE", &p.labels, "a class per node"),
+        GS_OPT_TEXT("--train", "FILE", &p.sets[GS_TRAIN], "the training nodes: ids, or a mask"),
+        GS_OPT_TEXT("--valid", "FILE", &p.sets[GS_VALID], "the validation nodes"),
+        GS_OPT_TEXT("--test", "FILE", &p.sets[GS_TEST], "the test nodes"),
+        GS_OPT_U32("--first-id", "N", &p.first_id, 0, INT32_MAX,
+                   "the id of the first row, where rows have no ids"),
+
+        GS_OPT_HEADING("Columns, by name or by number from 1"),
+        GS_OPT_TEXT("--id-column", "COLUMN", &p.id_column, "the nodes' ids, or 'none'"),
+        GS_OPT_TEXT("--label-column", "COLUMN", &p.label_column, "their labels, or 'none'"),
+        GS_OPT_TEXT("--feature-columns", "LIST", &p.feature_columns,
+                    "their features, such as age,4-9,12-"),
+        GS_OPT_TEXT("--edge-columns", "A,B", &p.edge_columns, "the source and the target"),
+
+        GS_OPT_HEADING("Tables, where detection needs help"),
+        GS_OPT_TEXT("--delimiter", "CHAR", &p.delimiter, "a character, 'tab' or 'space'"),
+        GS_OPT_TEXT("--header", "TABLES", &p.header,
+                    "these have a header: edges,features,labels,sets or all"),
+        GS_OPT_TEXT("--no-header", "TABLES", &p.no_header, "these have none"),
+        GS_OPT_CHOICE("--decimal", "auto|point|comma", &p.decimal,
+                      "the features' decimal separator"),
+        GS_OPT_CHOICE("--comments", "auto|yes|no", &p.comments,
+                      "skip lines that start with # or %"),
+        GS_OPT_SWITCH("--no-quotes", &p.no_quotes, "take quotes for ordinary characters"),
+        GS_OPT_END
+    };
+    struct gs_err err;
+
+    gs_cli_parse(&cli, argc, argv, opts);
+    return gs_pack_graph(in, out, &p, &err) < 0 ? gs_report(&err) : GS_OK;
+}
+
+int main(int argc, char **argv)
+{
+    const struct gs_cli cli = { .tool = "gpack", .summary = "Pack your own files into a shard." };
+    const struct gs_command commands[] = {
+        { "graph", "a graph with features and labels on its nodes", pack_graph },
+        { 0 },
+    };
+
+    return gs_cli_dispatch(&cli, argc, argv, commands);
+}

@@ -1,0 +1,311 @@
+#include "formats/draft.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/bits.h"
+#include "base/message.h"
+
+void gs_draft_remark(struct gs_draft *d, const char *fmt, ...)
+{
+    char text[sizeof d->remarks];
+    size_t used = strlen(d->remarks);
+    va_list args;
+
+    va_start(args, fmt);
+    vsnprintf(text, sizeof text, fmt, args);
+    va_end(args);
+    snprintf(d->remarks + used, sizeof d->remarks - used, "; %.250s", text);
+}
+
+int gs_draft_read(struct gs_draft *d, struct gs_stream *in, enum gs_role role, enum gs_split set,
+                  struct gs_err *err)
+{
+    return role == GS_ROLE_FEATURES ? gs_draft_features(d, in, err)
+           : role == GS_ROLE_LABELS ? gs_draft_labels(d, in, err)
+           : role == GS_ROLE_EDGES  ? gs_draft_edges(d, in, err)
+                                    : gs_draft_set(d, in, set, err);
+}
+
+int gs_draft_file(struct gs_draft *d, struct gs_source *source, uint32_t file, enum gs_role role,
+                  enum gs_split set, struct gs_err *err)
+{
+    struct gs_stream *in;
+
+    if (file == GS_NO_NAME)
+        return 0;
+    if (gs_source_read(&in, source, file, err) < 0)
+        return -1;
+    int rc = gs_draft_read(d, in, role, set, err);
+    gs_stream_free(in);
+    return rc;
+}
+
+/* Whether the ids are row numbers, but not those of their own rows. */
+static bool are_shuffled_rows(const struct gs_ids *nodes)
+{
+    bool ascending = true;
+    uint64_t id, previous = 0;
+
+    for (uint32_t v = 0; v < nodes->names.count; v++, previous = id) {
+        if (!gs_field_digits(gs_field(gs_name(&nodes->names, v)), &id) || id > nodes->count)
+            return false;
+        ascending = ascending && id >= previous;
+    }
+    return !ascending;
+}
+
+int gs_draft_rows(struct gs_draft *d, uint64_t rows, const char *file, struct gs_err *err)
+{
+    if (!d->node_file && d->nodes.count > 0)
+        return gs_fail(
+            err, "%s: has a row per node, but no file gives the nodes an order; list ids", file);
+    if (rows == 0 || rows > GS_MAX_NODES)
+        return gs_fail(err, "%s: %" PRIu64 " nodes; a graph has from 1 to %d", file, rows,
+                       GS_MAX_NODES);
+    if (d->nodes.state == GS_IDS_OPEN) {
+        d->nodes.state = GS_IDS_ROWS;
+        d->nodes.count = (uint32_t)rows;
+        d->nodes.first = d->p->first_id;
+        return (d->node_file = gs_strdup(file, err)) ? 0 : -1;
+    }
+    if (rows != d->nodes.count)
+        return gs_fail(err, "%s: %" PRIu64 " rows for the %" PRIu32 " nodes of %s%s", file, rows,
+                       d->nodes.count, d->node_file,
+                       d->by_position ? "" : "; add a column of ids, or see --header");
+    if (are_shuffled_rows(&d->nodes))
+        return gs_fail(err, "%s: has no ids, and may follow the rows of %s or its ids; add ids",
+                       file, d->node_file);
+    return 0;
+}
+
+int gs_draft_node(struct gs_draft *d, struct gs_field id, uint32_t *node, struct gs_err *err)
+{
+    const struct gs_ids *nodes = &d->nodes;
+    const uint32_t known = nodes->count;
+    int64_t whole;
+
+    if (id.length == 0)
+        return gs_fail(err, "a node id is missing");
+    if (gs_ids_text(&d->nodes, id, node, err) < 0)
+        return -1;
+    if (*node == known && memmem(id.text, id.length, "E+", 2) && gs_field_is_number(id) &&
+        !gs_field_whole(id, &whole))
+        return gs_fail(err, "the id '%.*s' was rounded by a spreadsheet; save ids as text",
+                       GS_SHOW(id));
+    if (*node != GS_NO_NAME)
+        return 0;
+    if (nodes->state == GS_IDS_CLOSED)
+        return gs_fail(err, "node '%.*s' has no row in %s%s", GS_SHOW(id),
+                       d->node_file ? d->node_file : "the edges or labels",
+                       d->guessed_ids ? "; if that has no ids, give --id-column none" : "");
+    return gs_fail(err,
+                   "node '%.*s' has no row in %s, which holds nodes %" PRIu32 " to %" PRIu64 "%s",
+                   GS_SHOW(id), d->node_file, nodes->first, (uint64_t)nodes->first + known - 1,
+                   d->by_position ? "" : "; see --id-column and --first-id");
+}
+
+int gs_draft_node_in(struct gs_draft *d, const struct gs_table *t, size_t column, uint32_t *node,
+                     struct gs_err *err)
+{
+    if (gs_draft_node(d, gs_table_field(t, column), node, err) == 0)
+        return 0;
+    if (t->header.count == 0 && t->rows.line == t->skipped + 1 && !d->by_position)
+        gs_err_prefix(err, "if this is a header, give --header; if not");
+    return gs_table_blame(t, err);
+}
+
+/* Where nothing lists the nodes, a stray line makes new ones instead of an error. */
+static void warn_of_odd_ids(const struct gs_ids *ids)
+{
+    const char *word = NULL, *twin = NULL;
+    uint32_t words = 0;
+
+    for (uint32_t i = 0; i < ids->count; i++) {
+        const char *name = gs_name(&ids->names, i), *bare = name + strspn(name, "0");
+
+        if (name[strspn(name, "0123456789")]) {
+            word = name;
+            words++;
+            continue;
+        }
+        bare -= !*bare;
+        if (bare != name && gs_names_find(&ids->names, bare, strlen(bare)) != GS_NO_NAME)
+            twin = name;
+    }
+    if (words > 0 && words <= 2 + ids->count / 1000 && 2 * words < ids->count)
+        gs_warn("'%s' was taken for a node, although nearly all other ids are numbers", word);
+    if (twin)
+        gs_warn("'%s' and the same number without leading zeros were taken for two nodes", twin);
+}
+
+/* Move row v to numbers[v], following the cycles so that features are not held twice. */
+static int permute_rows(void *rows, size_t size, const uint32_t *numbers, uint32_t count,
+                        struct gs_err *err)
+{
+    uint64_t *placed = gs_zalloc(gs_bit_words(count), sizeof *placed, err);
+    char *spare = placed ? gs_alloc(1, size, err) : NULL, *base = rows;
+    int rc = spare ? 0 : -1;
+
+    for (uint32_t v = 0; rc == 0 && v < count; v++)
+        for (uint32_t to = numbers[v]; to != v && !gs_bit(placed, to); to = numbers[to]) {
+            memcpy(spare, base + to * size, size);
+            memcpy(base + to * size, base + v * size, size);
+            memcpy(base + v * size, spare, size);
+            gs_bit_set(placed, to);
+            gs_bit_set(placed, v);
+        }
+    free(spare);
+    free(placed);
+    return rc;
+}
+
+static int sort_nodes(struct gs_draft *d, struct gs_graph *g, struct gs_err *err)
+{
+    uint32_t *numbers = gs_ids_sort(&d->nodes, NULL, &g->node_names, err);
+    int rc = -1;
+
+    if (numbers &&
+        permute_rows(g->features, g->width * sizeof *g->features, numbers, g->nodes, err) == 0 &&
+        permute_rows(g->labels, sizeof *g->labels, numbers, g->nodes, err) == 0)
+        rc = permute_rows(g->split, sizeof *g->split, numbers, g->nodes, err);
+    for (uint64_t e = 0; rc == 0 && e < d->n_edges; e++)
+        d->edges.at[e] =
+            (struct gs_edge){ numbers[d->edges.at[e].source], numbers[d->edges.at[e].target] };
+    free(numbers);
+    return rc;
+}
+
+static int name_rows(struct gs_draft *d, struct gs_graph *g, struct gs_err *err)
+{
+    char id[24];
+    int rc = 0;
+
+    g->node_names = d->node_names;
+    d->node_names = (struct gs_names){ 0 };
+    for (uint64_t v = g->node_names.count; rc == 0 && d->nodes.first > 0 && v < g->nodes; v++) {
+        snprintf(id, sizeof id, "%" PRIu64, v + d->nodes.first);
+        rc = gs_names_add(&g->node_names, id, strlen(id), err);
+    }
+    return rc;
+}
+
+/* Flag the labels that stand for no class, and count the others. */
+static uint32_t flag_unlabelled(struct gs_draft *d, bool *omit)
+{
+    const struct gs_names *names = &d->classes.names;
+    const char *words = d->p->unlabelled ? d->p->unlabelled : GS_UNLABELLED_WORDS;
+    uint32_t classes = 0, minus = gs_names_find(names, "-1", 2);
+
+    for (uint32_t c = 0; c < names->count; c++) {
+        struct gs_field name = gs_field(gs_name(names, c));
+
+        omit[c] = name.length == 0 || gs_field_among(name, words);
+        classes += !omit[c];
+    }
+    /* Beside 1 alone, -1 is the other class. */
+    if (!d->p->unlabelled && classes == 1 && minus != GS_NO_NAME &&
+        gs_names_find(names, "1", 1) != GS_NO_NAME) {
+        omit[minus] = false;
+        classes++;
+    }
+    for (uint32_t c = 0; c < names->count; c++)
+        if (omit[c] && *gs_name(names, c))
+            gs_draft_remark(d, "'%s' means unlabelled", gs_name(names, c));
+    return classes;
+}
+
+/* Where the format lists names for the labels 0, 1, 2, ..., use those. */
+static int name_classes(const struct gs_draft *d, struct gs_graph *g, struct gs_err *err)
+{
+    struct gs_names labels = g->class_names;
+    int rc = 0;
+
+    g->class_names = (struct gs_names){ 0 };
+    for (uint32_t c = 0; rc == 0 && c < g->classes; c++) {
+        uint64_t label = c;
+        const char *name = labels.count ? gs_name(&labels, c) : "";
+
+        if ((!labels.count || gs_field_digits(gs_field(name), &label)) &&
+            label < d->class_names.count)
+            name = gs_name(&d->class_names, (uint32_t)label);
+        else if (!labels.count)
+            rc = gs_fail(err, "%s: the class %" PRIu32 " has no name", d->node_file, c);
+        if (rc == 0)
+            rc = gs_names_add(&g->class_names, name, strlen(name), err);
+    }
+    gs_names_free(&labels);
+    return rc;
+}
+
+static int sort_classes(struct gs_draft *d, struct gs_graph *g, struct gs_err *err)
+{
+    bool *omit = gs_alloc(d->classes.count, sizeof *omit, err);
+    uint32_t *numbers = NULL;
+    int rc = -1;
+
+    if (!omit || !(g->labels = gs_alloc(g->nodes, sizeof *g->labels, err)))
+        goto done;
+    g->classes = flag_unlabelled(d, omit);
+    if (!(numbers = gs_ids_sort(&d->classes, omit, &g->class_names, err)))
+        goto done;
+    for (uint32_t v = 0; v < g->nodes; v++) {
+        uint32_t label = v < d->n_labels ? d->labels.at[v] : GS_NO_NAME;
+
+        g->labels[v] = label == GS_NO_NAME || omit[label] ? GS_UNLABELLED : (int32_t)numbers[label];
+    }
+    rc = d->class_names.count ? name_classes(d, g, err) : 0;
+done:
+    free(numbers);
+    free(omit);
+    return rc;
+}
+
+static void drop_unlabelled_from_sets(struct gs_graph *g)
+{
+    uint32_t dropped = 0;
+
+    for (uint32_t v = 0; v < g->nodes; v++)
+        if (g->labels[v] == GS_UNLABELLED && g->split[v] != GS_UNSPLIT) {
+            g->split[v] = GS_UNSPLIT;
+            dropped++;
+        }
+    if (dropped)
+        gs_warn("nodes of the split that have no label were left out of it: %" PRIu32, dropped);
+}
+
+int gs_draft_finish(struct gs_draft *d, struct gs_graph *g, struct gs_edge_counts *changes,
+                    struct gs_err *err)
+{
+    *g = (struct gs_graph){ .nodes = d->nodes.count,
+                            .width = d->width,
+                            .directed = d->p->directed,
+                            .features = d->features.at,
+                            .split = d->split };
+    d->features.at = NULL;
+    d->split = NULL;
+    if ((!g->features && !(g->features = gs_alloc(0, sizeof *g->features, err))) ||
+        (!g->split && !(g->split = gs_zalloc(g->nodes, sizeof *g->split, err))) ||
+        sort_classes(d, g, err) < 0)
+        return -1;
+    drop_unlabelled_from_sets(g);
+    if (!d->node_file)
+        warn_of_odd_ids(&d->nodes);
+    if ((d->nodes.state == GS_IDS_ROWS ? name_rows(d, g, err) : sort_nodes(d, g, err)) < 0)
+        return -1;
+    return gs_graph_connect(g, d->edges.at, d->n_edges, changes, err);
+}
+
+void gs_draft_free(struct gs_draft *d)
+{
+    gs_ids_free(&d->nodes);
+    gs_ids_free(&d->classes);
+    gs_names_free(&d->node_names);
+    gs_names_free(&d->class_names);
+    free(d->node_file);
+    free(d->features.at);
+    free(d->labels.at);
+    free(d->edges.at);
+    free(d->split);
+}

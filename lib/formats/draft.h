@@ -1,0 +1,83 @@
+/* A graph while its files are being read. Every format comes down to the same steps, in this
+ * order: features, labels, edges, sets. All but the edges may be missing. The first file that
+ * lists the nodes fixes them, and later ones must agree with it. */
+#ifndef GS_FORMATS_DRAFT_H
+#define GS_FORMATS_DRAFT_H
+
+#include "data/graph.h"
+#include "formats/graph_pack.h"
+#include "formats/ids.h"
+#include "formats/npy.h"
+#include "formats/source.h"
+#include "formats/table.h"
+
+enum gs_role { GS_ROLE_FEATURES, GS_ROLE_LABELS, GS_ROLE_EDGES, GS_ROLE_SETS, GS_ROLES };
+
+/* Set `p` and `dialects`, and zero the rest. Until the end, nodes and classes are numbered in
+ * order of appearance. */
+struct gs_draft {
+    const struct gs_pack_graph_params *p;
+    struct gs_dialect dialects[GS_ROLES];
+    bool by_position; /* the format has no id or label columns to look for */
+    enum { GS_EITHER_WAY, GS_PAIRS_IN_ROWS, GS_PAIRS_IN_COLUMNS } square_edges; /* a 2x2 array */
+
+    struct gs_ids nodes, classes;
+    char *node_file;                         /* what fixed the nodes */
+    bool guessed_ids;                        /* from a column that only looked like ids */
+    struct gs_names node_names, class_names; /* by row and by label, if the format lists them */
+
+    GS_ARRAY(float) features;
+    uint32_t width;
+    GS_ARRAY(uint32_t) labels; /* GS_NO_NAME where none was given */
+    uint32_t n_labels;
+    GS_ARRAY(struct gs_edge) edges;
+    uint64_t n_edges;
+    uint8_t *split;   /* NULL until a set is read */
+    bool chose_split; /* among several, so that --split had a meaning */
+
+    uint64_t skipped;
+    char remarks[768]; /* choices that the user should hear of */
+};
+
+/* Each reads a table or a .npy array. The stream stays the caller's. */
+GS_MUST_USE int gs_draft_features(struct gs_draft *d, struct gs_stream *in, struct gs_err *err);
+GS_MUST_USE int gs_draft_labels(struct gs_draft *d, struct gs_stream *in, struct gs_err *err);
+GS_MUST_USE int gs_draft_edges(struct gs_draft *d, struct gs_stream *in, struct gs_err *err);
+GS_MUST_USE int gs_draft_set(struct gs_draft *d, struct gs_stream *in, enum gs_split set,
+                             struct gs_err *err);
+
+/* The one of those four that `role` names. */
+GS_MUST_USE int gs_draft_read(struct gs_draft *d, struct gs_stream *in, enum gs_role role,
+                              enum gs_split set, struct gs_err *err);
+
+/* Likewise on a file of a source. GS_NO_NAME reads nothing. */
+GS_MUST_USE int gs_draft_file(struct gs_draft *d, struct gs_source *source, uint32_t file,
+                              enum gs_role role, enum gs_split set, struct gs_err *err);
+
+/* Whole formats, each with a test for it. */
+bool gs_is_ogb(const struct gs_source *source);
+GS_MUST_USE int gs_draft_ogb(struct gs_draft *d, struct gs_source *source, struct gs_err *err);
+bool gs_is_npz(const struct gs_source *source);
+GS_MUST_USE int gs_draft_npz(struct gs_draft *d, struct gs_source *source, struct gs_err *err);
+
+/* Note that `file` has a row per node, in the nodes' order; or fail if it cannot have. */
+GS_MUST_USE int gs_draft_rows(struct gs_draft *d, uint64_t rows, const char *file,
+                              struct gs_err *err);
+
+/* The node with this id. On failure the caller adds the file and line. */
+GS_MUST_USE int gs_draft_node(struct gs_draft *d, struct gs_field id, uint32_t *node,
+                              struct gs_err *err);
+
+/* Likewise for a field of a table's present row, whose place the message names. */
+GS_MUST_USE int gs_draft_node_in(struct gs_draft *d, const struct gs_table *table, size_t column,
+                                 uint32_t *node, struct gs_err *err);
+
+GS_PRINTF(2) void gs_draft_remark(struct gs_draft *d, const char *fmt, ...);
+
+/* Put nodes and classes in order and move everything to `graph`. Its `split` is filled in, with
+ * GS_UNSPLIT if no set was read. Free both even after failure. */
+GS_MUST_USE int gs_draft_finish(struct gs_draft *d, struct gs_graph *graph,
+                                struct gs_edge_counts *changes, struct gs_err *err);
+void gs_draft_free(struct gs_draft *d);
+
+#endif

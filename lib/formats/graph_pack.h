@@ -1,0 +1,27 @@
+/* Turns users' graphs into shards. gpack(1) describes the inputs and each parameter. */
+#ifndef GS_FORMATS_GRAPH_PACK_H
+#define GS_FORMATS_GRAPH_PACK_H
+
+#include "data/split.h"
+
+#define GS_UNLABELLED_WORDS "nan,na,n/a,#n/a,null,none,?,-,-1"
+
+/* Texts are as the user gave them, or NULL. */
+struct gs_pack_graph_params {
+    const char *edges, *features, *labels, *sets[GS_SPLITS];
+    const char *edge_columns, *id_column, *label_column, *feature_columns, *unlabelled;
+    const char *delimiter, *header, *no_header;
+    uint32_t decimal;  /* 0 to detect, 1 for a point, 2 for a comma */
+    uint32_t comments; /* enum gs_choice */
+    uint32_t first_id;
+    const char *split, *split_ratio;
+    uint64_t seed;
+    bool no_quotes, directed, normalize_rows;
+};
+
+/* Pack the folder, archive or file `in` ("-" is standard input, unless p->edges is given), and
+ * say what was read and done. On failure, any earlier file at `out` is untouched. */
+GS_MUST_USE int gs_pack_graph(const char *in, const char *out, const struct gs_pack_graph_params *p,
+                              struct gs_err *err);
+
+#endif
