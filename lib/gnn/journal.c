@@ -234,8 +234,9 @@ int gs_journal_end(struct gs_journal *j, struct gs_err *err)
     const struct gs_chain *c = j->chain;
     const bool best = gs_run_keeps_best(j->run);
 
-    if (gs_run_end(j->run, add_results, j, err) < 0 ||
-        gs_comm_agree(gs_rank() == 0 && j->settings->summary ? append_summary(j, err) : 0, err) < 0)
+    if (gs_comm_agree(gs_rank() == 0 && j->settings->summary ? append_summary(j, err) : 0, err) <
+            0 ||
+        gs_run_end(j->run, add_results, j, err) < 0)
         return -1;
     if (c)
         gs_note("the chain accepted %" PRIu64 " of %" PRIu64 " proposals, and stalled in %" PRIu64

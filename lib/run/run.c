@@ -339,7 +339,7 @@ static int write_model(const struct gs_run *run, struct gs_err *err)
 
     if (describe_model(run, &meta, err) == 0 &&
         gs_state_write(state, GS_WEIGHTS | GS_CONSTANT, run->out, &set, 0, &meta, err) == 0)
-        rc = gs_output_commit(run->out, err);
+        rc = gs_output_stage(run->out, err);
     gs_dict_free(&meta);
     return rc;
 }
@@ -362,7 +362,9 @@ int gs_run_end(struct gs_run *run, void (*add)(struct gs_json *, const void *), 
         gs_log_by_rank(json, "peak_rss_bytes", gs_peak_rss(), err) < 0)
         return -1;
     gs_log_end(&run->log);
-    return gs_comm_agree(gs_log_flush(&run->log, true, err), err);
+    int rc = gs_log_flush(&run->log, true, err);
+
+    return gs_comm_agree(rc == 0 && run->out ? gs_output_commit(run->out, err) : rc, err);
 }
 
 void gs_run_close(struct gs_run *run)

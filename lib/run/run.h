@@ -5,8 +5,8 @@
  *     gs_run_begin         resume, or load --init; open the log
  *     for each step:       train; gs_run_validated, now and then; gs_run_stepped
  *     gs_run_save          the last checkpoint
- *     gs_run_write_model
- *     gs_run_end           the log's last event
+ *     gs_run_write_model   aside
+ *     gs_run_end           the log's last event; the model into place
  *     gs_run_close
  *
  * All but gs_run_close are collective. */
@@ -102,7 +102,8 @@ GS_MUST_USE int gs_run_save(struct gs_run *run, struct gs_err *err);
 bool gs_run_keeps_best(const struct gs_run *run);
 GS_MUST_USE int gs_run_write_model(struct gs_run *run, struct gs_err *err);
 
-/* Log the "end" event. `add`, which may be NULL, puts the trainer's own figures into it. */
+/* Log the "end" event, to which `add`, if not NULL, adds the trainer's own figures. Then commit
+ * the model: this comes last, so that no failure can follow the loss of an earlier one. */
 GS_MUST_USE int gs_run_end(struct gs_run *run, void (*add)(struct gs_json *, const void *),
                            const void *context, struct gs_err *err);
 

@@ -17,7 +17,7 @@ struct gs_output {
     enum gs_output_type type;
     char *name;   /* for messages */
     char *target; /* with links resolved; NULL if written directly */
-    char *parent, *aside;
+    char *parent, *aside, *earlier;
     bool folder, started;
     int fd;
     size_t used;
@@ -96,6 +96,8 @@ static int prepare_aside(struct gs_output *out, const char *path, struct gs_err 
     free(copy);
     if (!out->parent ||
         !(out->aside = gs_format(err, "%s/.partial-%016" PRIx64, out->parent, gs_nonce())))
+        return -1;
+    if (!(out->earlier = gs_format(err, "%s.old", out->aside)))
         return -1;
     out->folder = out->type == GS_OUTPUT_PARTS || out->type == GS_OUTPUT_FOLDER;
     if (!out->folder && path[strlen(path) - 1] == '/')
@@ -211,30 +213,55 @@ int gs_output_json(struct gs_output *out, struct gs_json *json, struct gs_err *e
                                                       : gs_output_write(out, line, length, err);
 }
 
-/* rename() cannot replace a folder that has contents. Leaves the old one at `aside`. */
-static int swap_folders(const struct gs_output *out, struct gs_err *err)
+int gs_output_stage(struct gs_output *out, struct gs_err *err)
 {
-    if (renameat2(AT_FDCWD, out->aside, AT_FDCWD, out->target, RENAME_EXCHANGE) == 0)
-        return 0;
-    if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP)
-        return gs_fail_errno(err, "%s: cannot replace", out->name);
+    return finish_file(out, err);
+}
 
-    /* NFS and Lustre have no exchange. Between the two renames the path is empty, never partial. */
-    char *old = gs_format(err, "%s.old", out->aside);
+/* rename() cannot replace a folder that has contents. */
+static int swap_folders(struct gs_output *out, struct gs_err *err)
+{
+    if (renameat2(AT_FDCWD, out->aside, AT_FDCWD, out->target, RENAME_EXCHANGE) == 0) {
+        char *earlier = out->aside;
+
+        out->aside = out->earlier;
+        out->earlier = earlier;
+        return 0;
+    }
+    /* NFS and Lustre have no exchange. Between two renames the path is empty, never partial. */
+    if ((errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP) ||
+        rename(out->target, out->earlier) < 0)
+        return gs_fail_errno(err, "%s: cannot replace", out->name);
+    if (rename(out->aside, out->target) == 0)
+        return 0;
+    gs_fail_errno(err, "%s: cannot replace", out->name);
+    if (rename(out->earlier, out->target) < 0)
+        gs_err_prefix(err, "the earlier output is now %s", out->earlier);
+    return -1;
+}
+
+/* What was there stays at `earlier` until the new name is durable, and comes back if it is not. */
+static int put_in_place(struct gs_output *out, struct gs_err *err)
+{
+    bool replacing = access(out->target, F_OK) == 0;
+    bool saved = replacing && (out->folder || link(out->target, out->earlier) == 0);
     int rc = 0;
 
-    if (!old)
-        return -1;
-    if (rename(out->target, old) < 0) {
-        rc = gs_fail_errno(err, "%s: cannot replace", out->name);
+    if (out->folder && replacing) {
+        if (swap_folders(out, err) < 0)
+            return -1;
     } else if (rename(out->aside, out->target) < 0) {
-        rc = gs_fail_errno(err, "%s: cannot replace", out->name);
-        if (rename(old, out->target) < 0)
-            gs_err_prefix(err, "the earlier output is now %s", old);
-    } else {
-        gs_remove_tree(old);
+        rc = gs_fail_errno(err, "%s: cannot rename into place", out->name);
     }
-    free(old);
+    if (rc == 0 && (rc = gs_sync_folder(out->parent, err)) < 0) {
+        if (out->folder || !replacing)
+            rename(out->target, out->aside);
+        if (saved && rename(out->earlier, out->target) < 0) {
+            gs_err_prefix(err, "the earlier output is now %s", out->earlier);
+            return -1;
+        }
+    }
+    gs_remove_tree(out->earlier);
     return rc;
 }
 
@@ -246,13 +273,7 @@ int gs_output_commit(struct gs_output *out, struct gs_err *err)
         return 0;
     if (out->folder && (gs_sync_folder(out->aside, err) < 0 || check_replaceable(out, err) < 0))
         return -1;
-    if (out->folder && gs_is_folder(out->target)) {
-        if (swap_folders(out, err) < 0)
-            return -1;
-    } else if (rename(out->aside, out->target) < 0) {
-        return gs_fail_errno(err, "%s: cannot rename into place", out->name);
-    }
-    return gs_sync_folder(out->parent, err);
+    return put_in_place(out, err);
 }
 
 void gs_output_free(struct gs_output *out)
@@ -264,5 +285,6 @@ void gs_output_free(struct gs_output *out)
     free(out->target);
     free(out->parent);
     free(out->aside);
+    free(out->earlier);
     free(out);
 }

@@ -32,7 +32,10 @@ GS_MUST_USE int gs_output_flush(struct gs_output *out, struct gs_err *err);
 /* End the object and write it as a line. */
 GS_MUST_USE int gs_output_json(struct gs_output *out, struct gs_json *json, struct gs_err *err);
 
-/* Put the output in place. Until this succeeds, whatever was at the path is still whole. */
+/* End the writing and sync it, so that little can go wrong in the commit. This is optional. */
+GS_MUST_USE int gs_output_stage(struct gs_output *out, struct gs_err *err);
+
+/* Put the output in place. Unless this succeeds, whatever was at the path is still there. */
 GS_MUST_USE int gs_output_commit(struct gs_output *out, struct gs_err *err);
 
 /* Discards what was not committed. Accepts NULL. */
