@@ -65,3 +65,29 @@ flip_bit() {
     byte=$(od -An -tu1 -j "$at" -N1 "$1")
     printf '%b' "\\$(printf %03o $((byte ^ 16)))" | dd of="$1" bs=1 seek="$at" conv=notrunc status=none
 }
+
+# faulty NAME=VALUE... COMMAND...: with tests/faults.c preloaded.
+faulty() {
+    env LD_PRELOAD="$BUILD/tests/faults.so" ASAN_OPTIONS=verify_asan_link_order=0 "$@"
+}
+
+# A log without what may differ between equal runs: times, sizes, and starts and stops.
+substance() {
+    jq -c 'select(.event | IN("start", "resume", "stop") | not)
+        | with_entries(select(.key | test("second|bytes") | not))' "$1"
+}
+
+# same_losses LOG LOG TOLERANCE: both logs have the same steps, with losses that close.
+same_losses() {
+    jq -en --slurpfile a "$1" --slurpfile b "$2" --argjson tolerance "$3" '
+        [$a, $b | map(select(.event == "step"))]
+        | (map(map([.epoch, .step])) | .[0] == .[1] and (.[0] | length > 1))
+            and (transpose | all(.[0].loss - .[1].loss | fabs <= $tolerance))' >/dev/null && return
+    echo "the losses in $1 and $2 differ" >&2
+    return 1
+}
+
+# The working directory holds just these, hidden files included.
+only_files() {
+    diff <(find . -mindepth 1 -maxdepth 1 -printf '%P\n' | sort) <(printf '%s\n' "$@" | sed '/^$/d' | sort)
+}

@@ -1,9 +1,15 @@
 # Unit tests are cmocka programs, each built from the one file of its name. tests/run runs them.
 AM_CPPFLAGS += $(CMOCKA_CFLAGS)
 LDADD += $(CMOCKA_LIBS)
+check_PROGRAMS += %D%/unit/base %D%/unit/kernel %D%/unit/comm %D%/unit/chain %D%/unit/sage \
+    %D%/unit/sample
+
+%D%/faults.so: %D%/faults.c
+	$(AM_V_CCLD)$(MKDIR_P) %D% && $(CC) -D_GNU_SOURCE -O2 -shared -fPIC -o $@ $< -ldl
+CLEANFILES = %D%/faults.so
 
 .PHONY: test-programs
-test-programs: $(check_PROGRAMS)
+test-programs: $(check_PROGRAMS) %D%/faults.so
 
 # For the linters.
 .PHONY: compile-flags

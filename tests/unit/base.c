@@ -1,0 +1,165 @@
+#include <string.h>
+
+#include "base/idmap.h"
+#include "base/sort.h"
+#include "base/text.h"
+#include "check.h"
+
+static void a_permutation_hits_every_item_once(void **state)
+{
+    static const uint64_t sizes[] = { 1, 2, 3, 7, 64, 65, 1000, 4095, 4096, 10556, (1 << 20) + 3 };
+
+    (void)state;
+    for (size_t s = 0; s < GS_COUNT(sizes); s++) {
+        const struct gs_permutation p = gs_permutation(s, sizes[s]);
+        uint8_t *hits = allocate(sizes[s], 1);
+
+        for (uint64_t i = 0; i < sizes[s]; i++) {
+            uint64_t image = gs_permute(&p, i);
+
+            assert_in_range(image, 0, sizes[s] - 1);
+            assert_int_equal(hits[image]++, 0);
+        }
+        free(hits);
+    }
+}
+
+static void all_orders_of_five_items_are_equally_likely(void **state)
+{
+    uint64_t counts[120] = { 0 };
+
+    (void)state;
+    for (uint64_t key = 0; key < 120000; key++) {
+        const struct gs_permutation p = gs_permutation(gs_random(1, key), 5);
+        size_t code = 0;
+
+        for (uint64_t i = 0; i < 5; i++) {
+            size_t smaller = 0;
+
+            for (uint64_t j = i + 1; j < 5; j++)
+                smaller += gs_permute(&p, j) < gs_permute(&p, i);
+            code = code * (5 - i) + smaller;
+        }
+        counts[code]++;
+    }
+    assert_uniform(counts, GS_COUNT(counts));
+}
+
+/* Neighbouring edges of one node have neighbouring ids, and must be dropped independently. */
+static void neighbouring_items_land_independently_at_any_size(void **state)
+{
+    static const uint64_t sizes[] = { 4096, 10560, 1 << 20, 10000000, UINT64_C(1) << 43 };
+
+    (void)state;
+    for (size_t s = 0; s < GS_COUNT(sizes); s++) {
+        uint64_t counts[16 * 16] = { 0 }, sixteenth = sizes[s] / 16;
+
+        for (uint64_t key = 0; key < 50000; key++) {
+            const struct gs_permutation p = gs_permutation(gs_random(2, key), sizes[s]);
+
+            counts[gs_permute(&p, 1000) / sixteenth * 16 + gs_permute(&p, 1001) / sixteenth]++;
+        }
+        assert_uniform(counts, GS_COUNT(counts));
+    }
+}
+
+static void normal_deviates_follow_the_normal_distribution(void **state)
+{
+    uint64_t counts[50] = { 0 };
+
+    (void)state;
+    for (uint64_t i = 0; i < 100000; i++)
+        counts[(size_t)(gs_normal_cdf(gs_normal(gs_random(3, i))) * 50)]++;
+    assert_uniform(counts, GS_COUNT(counts));
+    assert_near(gs_normal_quantile(0.975), 1.959963984540054, 1e-12);
+    assert_near(gs_normal_quantile(0.5), 0, 1e-12);
+    assert_near(gs_normal_quantile(1e-15), -7.941345326170997, 1e-9);
+}
+
+static int compare(const void *a, const void *b)
+{
+    return (*(const uint32_t *)a > *(const uint32_t *)b) -
+           (*(const uint32_t *)a < *(const uint32_t *)b);
+}
+
+static void sorting_agrees_with_qsort(void **state)
+{
+    enum { MOST = 70000 };
+    uint32_t *ours = allocate(MOST, sizeof *ours), *theirs = allocate(MOST, sizeof *theirs);
+
+    (void)state;
+    for (size_t count = 0; count < MOST; count = 3 * count + 1)
+        for (unsigned shift = 32; shift < 64; shift += 5) {
+            for (size_t i = 0; i < count; i++)
+                ours[i] = theirs[i] = (uint32_t)(gs_random(count, i) >> shift);
+            gs_sort_u32(ours, count);
+            qsort(theirs, count, sizeof *theirs, compare);
+            assert_memory_equal(ours, theirs, count * sizeof *ours);
+        }
+    free(ours);
+    free(theirs);
+}
+
+static void empty_pieces_own_nothing(void **state)
+{
+    static const uint64_t starts[] = { 0, 0, 2, 2, 2, 3, 3 };
+
+    (void)state;
+    assert_int_equal(gs_piece_of(starts, 6, 0), 1);
+    assert_int_equal(gs_piece_of(starts, 6, 1), 1);
+    assert_int_equal(gs_piece_of(starts, 6, 2), 4);
+}
+
+static void ids_are_numbered_in_order_of_appearance(void **state)
+{
+    struct gs_idmap map = { 0 };
+
+    (void)state;
+    must(gs_idmap_reset(&map, 1000, &err));
+    for (uint32_t i = 0; i < 3000; i++)
+        assert_int_equal(gs_idmap_add(&map, i % 1000 << 20), i % 1000);
+    assert_int_equal(gs_idmap_find(&map, 7 << 20), 7);
+    assert_int_equal(gs_idmap_find(&map, 7), GS_NO_ID);
+    gs_idmap_free(&map);
+}
+
+static void sizes_that_overflow_are_refused(void **state)
+{
+    (void)state;
+    assert_null(gs_alloc(UINT64_C(1) << 62, 8, &err));
+    assert_non_null(strstr(err.text, "out of memory"));
+}
+
+static void reals_are_printed_short_and_exact(void **state)
+{
+    char text[GS_NUMBER_SIZE];
+    double back;
+
+    (void)state;
+    assert_string_equal(gs_real_text(text, 0.003), "0.003");
+    assert_string_equal(gs_real_text(text, 16000), "16000");
+    for (uint64_t i = 0; i < 1000; i++) {
+        double x = ldexp(gs_normal(gs_random(4, i)), (int)i - 500);
+
+        assert_true(gs_parse_real(gs_real_text(text, x), &back) && back == x);
+    }
+    assert_false(gs_parse_real("nan", &back) || gs_parse_real("1x", &back) ||
+                 gs_parse_real("", &back));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_permutation_hits_every_item_once),
+        cmocka_unit_test(all_orders_of_five_items_are_equally_likely),
+        cmocka_unit_test(neighbouring_items_land_independently_at_any_size),
+        cmocka_unit_test(normal_deviates_follow_the_normal_distribution),
+        cmocka_unit_test(sorting_agrees_with_qsort),
+        cmocka_unit_test(empty_pieces_own_nothing),
+        cmocka_unit_test(ids_are_numbered_in_order_of_appearance),
+        cmocka_unit_test(sizes_that_overflow_are_refused),
+        cmocka_unit_test(reals_are_printed_short_and_exact),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,57 @@
+/* Graphs for the unit tests, loaded the way the tools load them. */
+#ifndef GS_TESTS_GRAPHS_H
+#define GS_TESTS_GRAPHS_H
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "check.h"
+#include "data/graph_share.h"
+#include "data/graph_synth.h"
+#include "data/graph_write.h"
+
+/* Frees `graph`. */
+static inline void share_of(struct gs_graph_share *share, struct gs_graph *graph)
+{
+    const char *folder = getenv("TMPDIR");
+    char *path = gs_format(&err, "%s/unit-%d.shard", folder ? folder : "/tmp", (int)getpid());
+    struct gs_output *out;
+
+    check(path, "%s", err.text);
+    must(gs_output_open(&out, path, GS_OUTPUT_SHARD, &err));
+    must(gs_graph_write(out, graph, &err));
+    must(gs_output_commit(out, &err));
+    must(gs_graph_share_load(share, path, &err));
+    remove(path);
+    gs_output_free(out);
+    gs_graph_free(graph);
+    free(path);
+}
+
+/* Directed, with no features or labels. */
+static inline void share_of_edges(struct gs_graph_share *share, uint32_t nodes,
+                                  const struct gs_edge *edges, size_t count)
+{
+    struct gs_graph graph = { .nodes = nodes,
+                              .directed = true,
+                              .labels = allocate(nodes, sizeof(int32_t)),
+                              .split = allocate(nodes, 1) };
+
+    for (uint32_t v = 0; v < nodes; v++)
+        graph.labels[v] = GS_UNLABELLED;
+    must(gs_graph_connect(&graph, edges, count, NULL, &err));
+    share_of(share, &graph);
+}
+
+/* With 5 features and 3 classes; half of the nodes are for training. */
+static inline void synthetic_share(struct gs_graph_share *share, uint32_t nodes, int64_t edges)
+{
+    const struct gs_graph_synth_params params = { nodes, 5, 3, edges, { 0, nodes / 2, -1, -1 },
+                                                  0.7,   1, 7 };
+    struct gs_graph graph;
+
+    must(gs_graph_synth(&graph, &params, &err));
+    share_of(share, &graph);
+}
+
+#endif
