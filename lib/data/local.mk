@@ -13,3 +13,4 @@ lib_libgraphshard_a_SOURCES += \
 
 bin_PROGRAMS += bin/gsynth bin/gpart
 bin_gpart_SOURCES = bin/gpart.c lib/formats/assignment.c lib/formats/assignment.h
+dist_man_MANS += man/gsynth.1 man/gpart.1

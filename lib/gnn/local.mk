@@ -14,3 +14,4 @@ lib_libgraphshard_a_SOURCES += \
     %D%/view.c %D%/view.h
 
 bin_PROGRAMS += bin/gtrain bin/geval
+dist_man_MANS += man/gtrain.1 man/geval.1

@@ -4,3 +4,5 @@ lib_libgraphshard_a_SOURCES += \
     %D%/run.c %D%/run.h \
     %D%/settings.c %D%/settings.h \
     %D%/state.c %D%/state.h
+
+dist_man_MANS += man/graphshard-run.7

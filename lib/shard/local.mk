@@ -9,3 +9,4 @@ lib_libgraphshard_a_SOURCES += \
     %D%/writer.c %D%/writer.h
 
 bin_PROGRAMS += bin/gshow
+dist_man_MANS += man/gshow.1 man/graphshard.5
