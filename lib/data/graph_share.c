@@ -77,7 +77,8 @@ static int add_halo_originals(struct gs_graph_share *s, struct gs_err *err)
 
     if (!all)
         return -1;
-    memcpy(all, s->originals, s->own.nodes * sizeof *all);
+    for (uint32_t v = 0; v < s->own.nodes; v++)
+        all[v] = s->originals[v];
     free(s->originals);
     s->originals = all;
     if (gs_exchange_ask(&s->owners_of_halo, s->owners, s->halo, s->n_halo, err) < 0)

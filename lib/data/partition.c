@@ -50,9 +50,9 @@ static idx_t weigh(idx_t *weights, const struct gs_part_problem *g, uint32_t par
         marked += g->marked[v] != 0;
     for (uint32_t v = 0; v < g->nodes; v++) {
         *weights++ = 1;
-        if (load >= parts)
+        if (g->load_offsets && load >= parts)
             *weights++ = (idx_t)(g->load_offsets[v + 1] / unit - g->load_offsets[v] / unit);
-        if (marked >= parts)
+        if (g->marked && marked >= parts)
             *weights++ = g->marked[v] != 0;
     }
     return 1 + (load >= parts) + (marked >= parts);
