@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Runs that are stopped, killed and continued.
-# shellcheck disable=SC2154  # Bats sets $stderr
 
 load common
 

@@ -34,9 +34,9 @@ need_data() {
     [[ -e $DATA/$1 ]] || skip "needs the data set $DATA/$1 (set GRAPHSHARD_DATA)"
 }
 
-# Debian's own Python, which sees Debian's NumPy.
+# Debian's own Python, which sees Debian's NumPy, with tests/shards.py.
 numpy() {
-    /usr/bin/python3 -c "import numpy as np
+    PYTHONPATH=$TOP/tests /usr/bin/python3 -B -c "import numpy as np, shards
 $1" "${@:2}"
 }
 

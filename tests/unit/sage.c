@@ -40,13 +40,14 @@ static void set_up(struct bench *b, const struct setting *s)
     b->weights = allocate(b->sage.params.size, sizeof *b->weights);
     for (size_t i = 0; i < b->sage.params.size; i++)
         b->weights[i] = b->sage.params.values[i];
-    b->objective = (struct gs_objective){
-        .sage = &b->sage,
-        .params = s->params,
-        .seed = SEED,
-        .milder = s->milder,
-        .sampler = { &b->graph, s->layers, { s->fan_out, s->fan_out, s->fan_out } }
-    };
+    b->objective =
+        (struct gs_objective){ .sage = &b->sage,
+                               .params = s->params,
+                               .seed = SEED,
+                               .milder = s->milder,
+                               .sampler = { .graph = &b->graph,
+                                            .layers = s->layers,
+                                            .fan_out = { s->fan_out, s->fan_out, s->fan_out } } };
     for (uint64_t view = 0; view < GS_VIEWS; view++)
         must(gs_view_make(&b->objective.views[view], &b->graph,
                           &(struct gs_drop){ view, 300 * view, 100 * view }, &masks, &err));
@@ -100,7 +101,7 @@ static void plain_forward(const struct bench *b, enum gs_view_role role, activat
     const struct gs_view *view = &b->objective.views[role];
     const struct gs_block *blocks = b->objective.samples[role].blocks;
     const bool whole = b->setting->fan_out == UINT32_MAX;
-    const double kept_share = 1 - 100.0 * role / NODES, dropout = b->setting->params.dropout;
+    const double kept_share = 1 - 100.0 * (int)role / NODES, dropout = b->setting->params.dropout;
     static double in[NODES + 1][WIDEST]; /* the last is the row of a dropped node */
 
     for (size_t v = 0; v < NODES; v++)

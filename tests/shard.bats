@@ -1,0 +1,106 @@
+#!/usr/bin/env bats
+# The shard format: sets, streams, damage, and outputs that are whole or absent.
+
+load common
+
+@test "a folder, its files end to end in any order, and a pipe are the same set" {
+    gsynth graph --nodes 300 -o g.shard
+    gpart -q -k 3 g.shard -o g.parts
+    gpart -q -k 3 <g.shard | cmp - <(cat g.parts/*.shard)
+    cat g.parts/part-0000{2,0,1}.shard | gshow --json --check | cmp - <(gshow --json g.parts)
+    gshow --json g.parts | holds '.kind == "graph" and .parts == 3 and .nodes == 300 and .edges == 3000'
+}
+
+@test "a flipped bit in any byte of a record is noticed" {
+    gsynth graph --nodes 3 --features 1 --classes 2 -o g.shard
+    numpy 'data = open("g.shard", "rb").read()
+for i in range(len(data)):
+    open(f"{i}.bad", "wb").write(data[:i] + bytes([data[i] ^ 1 << i % 8]) + data[i + 1:])'
+    bash -c 'for file in *.bad; do gshow --check "$file"; echo "status $?"; done' >results 2>&1
+    size=$(stat -c %s g.shard)
+    [ "$(grep -c '^status 1$' results)" = "$size" ]
+    [ "$(grep -cE '^gshow: [0-9]+.bad: .*(damaged|truncated)' results)" = "$size" ]
+}
+
+@test "a record cut at any point is noticed" {
+    gsynth graph --nodes 3000 -o g.shard
+    for size in 1 7 9 100 2000 300000 -65 -1; do
+        head -c "$size" g.shard >cut.shard
+        fails 1 'gshow: cut.shard: truncated at byte*' gshow cut.shard
+    done
+    fails 1 'gshow: standard input: is empty*' gshow </dev/null
+}
+
+@test "a missing, repeated, misplaced or foreign part is named" {
+    gsynth graph --nodes 300 -o g.shard
+    gpart -q -k 3 g.shard -o a
+    gpart -q -k 3 g.shard -o b --part-method random
+    fails 1 '*part 1 of 3 is missing*' gshow <(cat a/*[02].shard)
+    fails 1 '*part 0 is repeated' gshow <(cat a/* a/*0.shard)
+    fails 1 '*part 2 is from another set*' gshow <(cat a/*[01].shard b/*2.shard)
+    cp b/part-00001.shard a
+    fails 1 'gshow: a/part-00001.shard: part 1 is from another set*' gshow a
+    cp a/part-0000{2,1}.shard
+    fails 1 'gshow: a/part-00001.shard: holds part 2, so part 1 is missing' gshow a
+    rm a/part-00001.shard
+    fails 1 'gshow: a: part-00001.shard is missing' gshow a
+}
+
+@test "files that are not shards are told apart" {
+    echo '1,2,3,4,5,6,7,8' >table.csv
+    fails 1 'gshow: table.csv: not a shard*gpack makes shards*' gshow table.csv
+    printf '\x35\0\0\0\0\0\0\0{"a":{"dtype":"U8","shape":[1],"data_offsets":[0,1]}}x' >other.safetensors
+    fails 1 '*a safetensors file that graphshard did not write' gshow other.safetensors
+    fails 1 'gshow: .: the folder holds no shards*' gshow .
+    fails 1 'gshow: absent: No such file or directory' gshow absent
+}
+
+@test "whichever file operation fails, a folder of parts stays as it was" {
+    gsynth graph --nodes 300 -o g.shard
+    gpart -q -k 3 g.shard -o ../earlier
+    for no_exchange in 0 1; do
+        cp -rT ../earlier g.parts
+        for ((n = 1; ; n++)); do
+            run faulty NO_EXCHANGE=$no_exchange FAULT_AT=$n gpart -q -k 2 g.shard -o g.parts
+            ((status != 0)) || break
+            [[ $status == 1 && $output == 'gpart: '*': No space left on device' ]]
+            diff -r g.parts ../earlier
+            only_files g.shard g.parts
+        done
+        ((n > 8))
+        gshow --json --check g.parts | holds '.parts == 2'
+        only_files g.shard g.parts
+    done
+}
+
+@test "a folder that holds anything but shards is not replaced" {
+    gsynth graph --nodes 100 -o g.shard
+    mkdir out && touch out/notes.txt
+    fails 1 "gpart: out: will not replace a folder that holds 'notes.txt'*" gpart g.shard -o out
+    fails 1 'gsynth: out: is a folder, but the output is a file*' gsynth graph -o out
+    [ -e out/notes.txt ]
+}
+
+@test "a failed write to standard output is an error, and a terminal gets no binary data" {
+    fails 1 'gsynth: standard output: cannot write: No space left on device' bash -c 'gsynth graph >/dev/full'
+    run -2 script -qec 'gsynth graph' /dev/null
+    [[ $output == *'will not write binary data to a terminal'* ]]
+}
+
+@test "the graph, model and checkpoint of format version 1 open whole" {
+    old=$TOP/tests/fixtures/v1
+    for set in graph.parts gnn-model.shard gnn-checkpoint; do gshow -q --check "$old/$set" >/dev/null; done
+    gpart -q -k 1 "$old/graph.parts" | gshow --json | holds '.data_id == "618a545f964178db" and .nodes == 40'
+    geval "$old/gnn-model.shard" "$old/graph.parts" | holds '.accuracy == 0.4166666666666667 and (.loss - 1.030557 | fabs < 1e-5)'
+
+    # The checkpoint is from within the run that made the model.
+    cp -r "$old/gnn-checkpoint" ck
+    gtrain "$old/graph.parts" --aug mh --num-hidden 4 --batch-size 8 --lr 0.05 --num-epochs 6 \
+        --eval-every 1 --checkpoint ck --log log.jsonl -o model.shard
+    holds '.[0].done > 0' log.jsonl
+    numpy 'import sys
+old, new = shards.read(sys.argv[1])[1], shards.read("model.shard")[1]
+assert old.keys() == new.keys()
+for name in old:
+    assert name.startswith("gs.") or np.allclose(old[name], new[name], atol=1e-4), name' "$old/gnn-model.shard"
+}

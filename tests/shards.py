@@ -1,0 +1,31 @@
+"""Reads shards from graphshard(5) alone, so that tests can look inside them."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+DTYPES = {"U8": "u1", "I32": "<i4", "I64": "<i8", "F32": "<f4", "F64": "<f8"}
+
+
+def read(path):
+    """The metadata and tensors of one record, held to the rules of safetensors."""
+    data = Path(path).read_bytes()
+    start = 8 + int.from_bytes(data[:8], "little")
+    header = json.loads(data[8:start])
+    meta, tensors, end = header.pop("__metadata__"), {}, 0
+    assert all(isinstance(value, str) for value in meta.values())
+    for name, entry in sorted(header.items(), key=lambda item: item[1]["data_offsets"]):
+        assert entry["data_offsets"][0] == end
+        assert name.startswith("gs.pad.") or (start + end) % 64 == 0
+        first, end = entry["data_offsets"]
+        values = np.frombuffer(data[start + first : start + end], DTYPES[entry["dtype"]])
+        tensors[name] = values.reshape(entry["shape"])
+    assert start + end == len(data)
+    return meta, tensors
+
+
+def edges(graph):
+    """Sources and targets of a graph record; the targets are rows of that record."""
+    degrees = np.diff(graph["offsets"])
+    return graph["sources"], np.repeat(np.arange(len(degrees)), degrees)
