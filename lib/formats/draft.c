@@ -109,35 +109,18 @@ int gs_draft_node(struct gs_draft *d, struct gs_field id, uint32_t *node, struct
 int gs_draft_node_in(struct gs_draft *d, const struct gs_table *t, size_t column, uint32_t *node,
                      struct gs_err *err)
 {
-    if (gs_draft_node(d, gs_table_field(t, column), node, err) == 0)
+    const struct gs_field id = gs_table_field(t, column);
+    const uint32_t known = d->nodes.count;
+
+    if (gs_draft_node(d, id, node, err) == 0) {
+        /* Among names, "Nan" may be somebody's. */
+        if (*node == known && gs_field_is_missing(id) && !gs_table_is_text(t, column))
+            return gs_table_fail(t, err, "a node id is missing ('%.*s')", GS_SHOW(id));
         return 0;
+    }
     if (t->header.count == 0 && t->rows.line == t->skipped + 1 && !d->by_position)
         gs_err_prefix(err, "if this is a header, give --header; if not");
     return gs_table_blame(t, err);
-}
-
-/* Where nothing lists the nodes, a stray line makes new ones instead of an error. */
-static void warn_of_odd_ids(const struct gs_ids *ids)
-{
-    const char *word = NULL, *twin = NULL;
-    uint32_t words = 0;
-
-    for (uint32_t i = 0; i < ids->count; i++) {
-        const char *name = gs_name(&ids->names, i), *bare = name + strspn(name, "0");
-
-        if (name[strspn(name, "0123456789")]) {
-            word = name;
-            words++;
-            continue;
-        }
-        bare -= !*bare;
-        if (bare != name && gs_names_find(&ids->names, bare, strlen(bare)) != GS_NO_NAME)
-            twin = name;
-    }
-    if (words > 0 && words <= 2 + ids->count / 1000 && 2 * words < ids->count)
-        gs_warn("'%s' was taken for a node, although nearly all other ids are numbers", word);
-    if (twin)
-        gs_warn("'%s' and the same number without leading zeros were taken for two nodes", twin);
 }
 
 /* Move row v to numbers[v], following the cycles so that features are not held twice. */
@@ -290,8 +273,9 @@ int gs_draft_finish(struct gs_draft *d, struct gs_graph *g, struct gs_edge_count
         sort_classes(d, g, err) < 0)
         return -1;
     drop_unlabelled_from_sets(g);
-    if (!d->node_file)
-        warn_of_odd_ids(&d->nodes);
+    if (gs_ids_warn_of_strays(&d->nodes, "node", err) < 0 ||
+        gs_ids_warn_of_strays(&d->classes, "class", err) < 0)
+        return -1;
     if ((d->nodes.state == GS_IDS_ROWS ? name_rows(d, g, err) : sort_nodes(d, g, err)) < 0)
         return -1;
     return gs_graph_connect(g, d->edges.at, d->n_edges, changes, err);

@@ -47,7 +47,7 @@ static bool looks_like_ids(const struct gs_table *t, size_t column)
         int64_t whole;
 
         if (gs_field_is_number(cell) && cell.text[strspn(cell.text, "0123456789")] &&
-            !(gs_field_whole(cell, &whole) && whole == (int64_t)row && t->sample_rows > 4))
+            !(gs_field_whole(cell, &whole) && whole >= 0 && t->sample_rows > 4))
             return false;
         words += !gs_field_is_number(cell);
         while (earlier < row && strcmp(cell.text, gs_table_sample(t, earlier, column).text) != 0)

@@ -25,6 +25,14 @@ bool gs_field_among(struct gs_field field, const char *words)
     }
 }
 
+bool gs_field_is_missing(struct gs_field field)
+{
+    if (field.length > 0 && *field.text >= '0' && *field.text <= '9')
+        return false;
+    return gs_field_among(field, ",nan,na,n/a,null,none,?,-,inf,-inf,infinity,-infinity,"
+                                 "#n/a,#div/0!,#ref!,#value!,#name?,#num!,#null!");
+}
+
 static inline bool is_digit(char c)
 {
     return c >= '0' && c <= '9';

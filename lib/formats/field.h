@@ -24,6 +24,9 @@ static inline struct gs_field gs_field(const char *text)
 /* Whether the field is one of the comma-separated `words`, in either case. */
 bool gs_field_among(struct gs_field field, const char *words);
 
+/* Whether it is empty, a usual mark for a missing value, or a spreadsheet's error. */
+bool gs_field_is_missing(struct gs_field field);
+
 /* Up to 19 digits and nothing else. */
 static inline bool gs_field_digits(struct gs_field field, uint64_t *value)
 {

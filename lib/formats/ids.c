@@ -1,7 +1,10 @@
 #include "formats/ids.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+
+#include "base/message.h"
 
 enum { LEAST_CACHE = 1 << 20, CACHE_PER_ID = 16 };
 
@@ -131,6 +134,65 @@ uint32_t *gs_ids_sort(const struct gs_ids *ids, const bool *omit, struct gs_name
 done:
     free(places);
     return numbers;
+}
+
+static struct gs_field fold(const char *name, char *to, size_t room)
+{
+    size_t length = 0;
+
+    while (name[0] == '0' && isdigit((unsigned char)name[1]))
+        name++;
+    for (; *name && length < room; name++)
+        if (strncmp(name, "\xc2\xa0", 2) == 0) /* no-break space */
+            name++;
+        else if (*name != ' ' && (*name != '.' || name[1]))
+            to[length++] = (char)tolower((unsigned char)*name);
+    return (struct gs_field){ to, *name ? 0 : length };
+}
+
+static int warn_of_twins(const struct gs_names *names, const char *noun, struct gs_err *err)
+{
+    struct gs_names folded = { 0 }; /* of the names that folding changes */
+    char buffer[256];
+    int rc = 0;
+
+    for (uint32_t i = 0; rc == 0 && i < names->count; i++) {
+        const char *name = gs_name(names, i);
+        const struct gs_field key = fold(name, buffer, sizeof buffer);
+        uint32_t known = folded.count, number;
+
+        if (gs_field_is_missing(key) ||
+            (strncmp(name, key.text, key.length) == 0 && !name[key.length]))
+            continue;
+        rc = gs_names_intern(&folded, key.text, key.length, &number, err);
+        if (rc == 0 &&
+            (number < known || gs_names_find(names, key.text, key.length) != GS_NO_NAME)) {
+            gs_warn("the %s '%s' is kept apart from another that is spelt almost the same", noun,
+                    name);
+            break;
+        }
+    }
+    gs_names_free(&folded);
+    return rc;
+}
+
+int gs_ids_warn_of_strays(const struct gs_ids *ids, const char *noun, struct gs_err *err)
+{
+    const struct gs_names *names = &ids->names;
+    const char *word = NULL;
+    uint32_t words = 0;
+
+    for (uint32_t i = 0; i < names->count; i++) {
+        const struct gs_field name = gs_field(gs_name(names, i));
+
+        if (!gs_field_is_number(name) && !gs_field_is_missing(name)) {
+            word = name.text;
+            words++;
+        }
+    }
+    if (word && words <= 2 + names->count / 1000 && 2 * words < names->count)
+        gs_warn("'%s' was taken for a %s, although nearly all others are numbers", word, noun);
+    return warn_of_twins(names, noun, err);
 }
 
 void gs_ids_free(struct gs_ids *ids)

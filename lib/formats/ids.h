@@ -32,6 +32,11 @@ GS_MUST_USE int gs_ids_integer(struct gs_ids *ids, int64_t id, uint32_t *number,
 GS_MUST_USE uint32_t *gs_ids_sort(const struct gs_ids *ids, const bool *omit,
                                   struct gs_names *sorted, struct gs_err *err);
 
+/* A stray line or a slip of the pen makes a new id, not an error. Warn of a few words among
+ * numbers, and of ids that differ only in case, spaces, leading zeros or a final stop. */
+GS_MUST_USE int gs_ids_warn_of_strays(const struct gs_ids *ids, const char *noun,
+                                      struct gs_err *err);
+
 void gs_ids_free(struct gs_ids *ids);
 
 #endif

@@ -198,7 +198,7 @@ static int read_names(struct npz *z, const char *key, struct gs_names *names, st
 static int read_counted(struct gs_draft *d, struct npz *z, struct gs_err *err)
 {
     static const char keys[] = "num_nodes,num_nodes_list";
-    int64_t nodes;
+    int64_t nodes = 0;
 
     if (find(z->source, keys) == GS_NO_NAME)
         return 0;

@@ -48,6 +48,12 @@ static inline int add_field(struct gs_rows *r, struct gs_field field, struct gs_
     return 0;
 }
 
+/* A spreadsheet's "#N/A" is a value. */
+static inline bool is_comment(const struct gs_rows *r, const char *c)
+{
+    return *c == '%' || (*c == '#' && !gs_field_is_missing(bare_field(r, &c)));
+}
+
 static int fail_quote(const struct gs_rows *r, const char *fault, struct gs_err *err)
 {
     return gs_fail(err, "%s:%" PRIu64 ": %s; if quotes are part of the names, give --no-quotes",
@@ -124,7 +130,7 @@ int gs_rows_next(struct gs_rows *r, struct gs_err *err)
     const char *c = skip_padding(r, line.text);
     r->line = r->lines.number;
     r->count = r->width = 0;
-    r->comment = r->comments && (*c == '%' || (*c == '#' && strncmp(c, "#N/A", 4) != 0));
+    r->comment = r->comments && is_comment(r, c);
     if (r->comment) {
         r->tight = !is_blank(c[1]) && c[1] != '\n' && c[1] != c[0];
         c = skip_padding(r, c + 1);

@@ -16,8 +16,8 @@ struct survey {
 
 bool gs_table_is_word(struct gs_field field)
 {
-    return !gs_field_is_number(field) &&
-           !gs_field_among(field, ",nan,na,n/a,#n/a,null,none,?,-,inf,-inf,true,false");
+    return !gs_field_is_number(field) && !gs_field_is_missing(field) &&
+           !gs_field_among(field, "true,false");
 }
 
 static bool wants_more(const struct gs_rows *r, size_t rows)
@@ -60,15 +60,17 @@ static int survey(struct gs_rows *r, char delimiter, struct survey *s, struct gs
 }
 
 /* Whether `s` explains the rows better than `best`, which has precedence. Spaces occur in names,
- * so they separate only where nothing else does, or where that leaves nothing but numbers. */
+ * so they separate only where nothing else does, or where that leaves mostly numbers. */
 static bool is_better(const struct survey *s, const struct survey *best)
 {
     bool all_numbers = s->words == 0 && s->numbers > 0;
 
     if (s->columns < 2 || (2 * s->agreeing < s->rows && !all_numbers))
         return false;
+    if (s->delimiter == ' ' && !all_numbers && best->columns > 1)
+        return s->agreeing > best->agreeing && s->numbers > gs_max(s->words, best->numbers);
     if (s->delimiter == ' ' && !all_numbers)
-        return best->columns < 2 && (s->agreeing == s->rows || s->numbers > s->words);
+        return s->agreeing == s->rows || s->numbers > s->words;
     if (best->columns < 2 || s->agreeing > best->agreeing)
         return true;
     return s->agreeing == best->agreeing && best->delimiter != '\t' && s->numbers > best->numbers;
@@ -87,7 +89,7 @@ static int detect_delimiter(struct gs_table *t, struct gs_err *err)
             return -1;
         /* The rest: one column, with quotes or stray delimiters that only this one explains. */
         if (is_better(&s, &best) ||
-            (best.columns < 2 && (s.rows > best.rows || (*d != ' ' && s.words < best.words))))
+            (best.columns < 2 && *d != ' ' && (s.rows > best.rows || s.words < best.words)))
             best = s;
     }
     t->rows.delimiter = best.delimiter;
