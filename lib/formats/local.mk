@@ -19,3 +19,5 @@ lib_libgraphshard_a_SOURCES += \
     %D%/table_detect.c %D%/table_detect.h
 
 bin_PROGRAMS += bin/gpack
+dist_man_MANS += man/gpack.1
+check_PROGRAMS += tests/unit/field
