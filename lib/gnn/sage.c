@@ -142,19 +142,21 @@ static int weight_gradients(struct gs_sage *s, uint32_t l, const struct gs_sage_
     GS_PARALLEL_FOR
     for (uint32_t task = 0; task < 2 * slabs; task++) {
         const size_t first = gs_piece_start(count, slabs, task / 2),
-                     rows = gs_piece_start(count, slabs, task / 2 + 1) - first;
-        const float *from = task % 2 ? p->means[l].at : selves(p, l),
-                    *gradient = to_out + first * y->out;
+                     end = gs_piece_start(count, slabs, task / 2 + 1);
+        const float *from = task % 2 ? p->means[l].at : selves(p, l);
         float *slab =
             scratch->slabs.at + task / 2 * size; /* laid out like the layer's parameters */
 
-        gs_gemm(slab + task % 2 * neighbour, y->in, GS_TRANSPOSED(gradient, y->out),
-                GS_AS_IS(from + first * y->in, y->in), y->out, y->in, rows, false);
+        /* OpenBLAS multiplies small matrices without first copying them. */
+        for (size_t i = first; i < end; i += TILE)
+            gs_gemm(slab + task % 2 * neighbour, y->in, GS_TRANSPOSED(to_out + i * y->out, y->out),
+                    GS_AS_IS(from + i * y->in, y->in), y->out, y->in, gs_min(TILE, end - i),
+                    i > first);
         if (task % 2)
             continue;
         memset(slab + matrix, 0, (neighbour - matrix) * sizeof *slab);
-        for (size_t i = 0; i < rows; i++)
-            gs_kernel.axpy(slab + bias, 1, gradient + i * y->out, y->out);
+        for (size_t i = first; i < end; i++)
+            gs_kernel.axpy(slab + bias, 1, to_out + i * y->out, y->out);
     }
     GS_PARALLEL_FOR
     for (size_t at = 0; at < size; at += PIECE)

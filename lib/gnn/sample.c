@@ -72,6 +72,12 @@ static void draw_lists(const struct draw *d, struct gs_block *out, const struct 
 {
     for (uint64_t i = first; i < end; i++) {
         const uint64_t *offsets = d->in.offsets + nodes[i];
+
+        __builtin_prefetch(d->in.items + offsets[0]);
+        __builtin_prefetch(d->in.items + offsets[1]);
+    }
+    for (uint64_t i = first; i < end; i++) {
+        const uint64_t *offsets = d->in.offsets + nodes[i];
         uint32_t *places = out->sources.at + out->offsets.at[i], count = heads[i].count;
 
         if (count < offsets[1] - offsets[0])
@@ -80,15 +86,21 @@ static void draw_lists(const struct draw *d, struct gs_block *out, const struct 
         else
             for (uint32_t j = 0; j < count; j++)
                 places[j] = j;
-        for (uint32_t j = 0; j < count; j++)
+        for (uint32_t j = 0; offsets[1] - offsets[0] > 16 && j < count; j++)
             __builtin_prefetch(d->in.items + offsets[0] + places[j]);
     }
+    uint32_t *sources = out->sources.at;
+
     for (uint64_t i = first; i < end; i++) {
         const uint32_t *in = d->in.items + d->in.offsets[nodes[i]];
 
         for (uint64_t e = out->offsets.at[i]; e < out->offsets.at[i + 1]; e++)
-            out->sources.at[e] = name_of(d, in[out->sources.at[e]]);
+            sources[e] = in[sources[e]];
     }
+    /* On one rank, with no node dropped, indices are already what is wanted. */
+    for (uint64_t e = out->offsets.at[first];
+         (d->kept || gs_ranks() > 1) && e < out->offsets.at[end]; e++)
+        sources[e] = name_of(d, sources[e]);
 }
 
 /* Lay out the lists of `count` heads, taken in the order `slots` if that is not NULL. */
