@@ -17,6 +17,7 @@ check_PROGRAMS =
 dist_man_MANS =
 EXTRA_DIST = LICENSE build-aux/bootstrap
 
+include lib/submit/local.mk
 include lib/base/local.mk
 include lib/kernel/local.mk
 include lib/shard/local.mk

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Evaluate a run's model, one rank to a task, and leave the figures in metrics.json.
+#
+#     sbatch --ntasks=RANKS --cpus-per-task=THREADS evaluate.sbatch RUN-FOLDER DATA GEVAL-OPTIONS...
+#
+#SBATCH --job-name=evaluate
+
+# shellcheck source=/dev/null
+[[ -z ${GRAPHSHARD_SITE-} ]] || source "$GRAPHSHARD_SITE"
+set -euo pipefail
+
+run=${1:?name the run folder}
+shift
+read -ra launcher <<<"${GRAPHSHARD_LAUNCHER:-srun --mpi=pmix}"
+export SRUN_CPUS_PER_TASK=${SLURM_CPUS_PER_TASK:-1} # srun does not inherit it
+export SLURM_WAIT=${SLURM_WAIT:-30}                 # when a rank is lost, end the others
+
+"${launcher[@]}" geval --threads "${SLURM_CPUS_PER_TASK:-0}" "$run/model.shard" "$@" -o "$run/metrics.json"

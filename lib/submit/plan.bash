@@ -1,0 +1,115 @@
+# Decides which stages have to run.
+#
+# Jobs keep no state of their own. A stage's product appears whole or not at all, so the stage is
+# finished exactly when its product is there. STAGE.recipe says what the product is made from, and
+# a submission with another recipe first moves the product away.
+
+# fingerprint NAMES WORD...: a digest of the sizes and times of the files that are named, among
+# these words, by the options that match NAMES.
+fingerprint() {
+    local names=$1 word option='' outside=()
+    shift
+    [[ ! -d $dir ]] || outside=(-samefile "$dir" -prune -o) # the data's folder may hold the run's
+    for word; do
+        [[ $word != -*=* ]] || option=${word%%=*} word=${word#*=}
+        if [[ ${option//_/-} =~ ^--($names)$ && -e $word ]]; then
+            find -L "$(realpath -- "$word")" "${outside[@]}" -type f -printf '%s %T@ %P\n' | LC_ALL=C sort
+        fi
+        option=$word
+    done | cksum
+}
+
+# Sets `recipe` to what decides the weights of run $1, and `length` to how long it trains.
+describe_training() {
+    local own word name='' words=()
+    own_options "$1"
+    length=''
+    for word in "${options[@]}" "${own[@]}"; do
+        [[ $name ]] || name=${word%%=*}
+        case ${name//_/-} in
+        --num-epochs | --max-step | --rounds) length=${word#*=} ;;
+        --max-time | --checkpoint-every | --threads) ;;
+        --quiet | -q) name='' ;;
+        *) words+=("$word") name='' ;;
+        esac
+        [[ $word == "$name" ]] || name='' # otherwise its value is still to come
+    done
+    recipe=$data_recipe$'\n'$(quoted "$trainer" "${words[@]}")$'\n'$(fingerprint 'init|config' "${words[@]}")
+}
+
+# Prints what is to become of run $1.
+judge() {
+    local run=${folders[$1]} recipe length before
+    describe_training "$1"
+    before=$(recorded "$run/train.length")
+    if [[ $recipe != "$(recorded "$run/train.recipe")" ]]; then
+        echo afresh
+    elif [[ $length != "$before" ]]; then
+        if [[ "$length $before" =~ ^[0-9]+\ [0-9]+$ ]] && ((10#$length > 10#$before)); then
+            echo longer
+        else
+            echo afresh
+        fi
+    elif [[ ! -e $run/model.shard ]]; then
+        echo resume
+    elif [[ ! -e $run/metrics.json || $(quoted "${eval[@]}") != "$(recorded "$run/evaluate.recipe")" ]]; then
+        echo evaluate
+    else
+        echo finished
+    fi
+}
+
+# Changes nothing. Sets `verdicts`, `to_prepare`, and the lists of runs `to_train` (and then to
+# evaluate) and `to_evaluate` (only).
+make_plan() {
+    local i inputs='data|edges|features|labels|train|valid|test|config|data-path|vocab|data-files'
+    data_recipe=$(quoted "$kind" "${pack[@]}" "$data")$'\n'$(fingerprint "$inputs" "${pack[@]}" --data "$data")
+    prepare_recipe=$data_recipe$'\n'"$ranks parts"
+    verdicts=() to_prepare='' to_train=() to_evaluate=()
+    for i in "${!folders[@]}"; do
+        verdicts[i]=$(judge "$i")
+        case ${verdicts[i]} in
+        evaluate) to_evaluate+=("$i") ;;
+        afresh | longer | resume) to_train+=("$i") ;;
+        esac
+    done
+    if ((${#source[@]})) && [[ ! -e $prepared || $prepare_recipe != "$(recorded "$dir/prepare.recipe")" ]]; then
+        to_prepare=1
+    fi
+}
+
+# set_aside FOLDER NAME...: results are moved, never removed.
+set_aside() {
+    local name n=1
+    while [[ -e $1/superseded/$n ]]; do n=$((n + 1)); done
+    for name in "${@:2}"; do
+        [[ -e $1/$name ]] || continue
+        mkdir -p "$1/superseded/$n"
+        mv "$1/$name" "$1/superseded/$n"
+    done
+    [[ ! -e $1/superseded/$n ]] || note "earlier results are now in $1/superseded/$n"
+}
+
+apply_plan() {
+    local i run recipe length
+    if [[ $to_prepare ]]; then
+        # Prepared data can be made again, if it is ours.
+        if [[ -e $dir/prepare.recipe ]]; then rm -rf "$prepared"; else set_aside "$dir" data; fi
+        record "$dir/prepare.recipe" "$prepare_recipe"
+    fi
+    [[ -z $to_prepare && ${#source[@]} -gt 0 ]] || rm -f "$dir/prepare.job"
+    for i in "${to_train[@]}" "${to_evaluate[@]}"; do
+        run=${folders[i]}
+        case ${verdicts[i]} in
+        afresh) set_aside "$run" model.shard metrics.json log.jsonl checkpoints train.{recipe,length} ;;
+        longer) set_aside "$run" model.shard metrics.json ;;
+        *) set_aside "$run" metrics.json ;;
+        esac
+        describe_training "$i"
+        record "$run/train.recipe" "$recipe"
+        record "$run/train.length" "$length"
+        record "$run/evaluate.recipe" "$(quoted "${eval[@]}")"
+        rm -f "$run/evaluate.job"
+        [[ ${verdicts[i]} == evaluate ]] || rm -f "$run/train.job"
+    done
+}
