@@ -45,7 +45,7 @@ static bool fails(const char *operation, const char *path)
     char here[PATH_MAX];
 
     if (!getcwd(here, sizeof here) || (*path == '/' && strncmp(path, here, strlen(here)) != 0) ||
-        setting("FAULT_RANK") != setting("OMPI_COMM_WORLD_RANK") ||
+        setting("FAULT_RANK") != setting("PMIX_RANK") ||
         ++operations != setting("FAULT_AT"))
         return false;
     report("FAULT_REPORT", operation);

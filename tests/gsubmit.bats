@@ -1,0 +1,132 @@
+#!/usr/bin/env bats
+# gsubmit without Slurm: its checks, its plans, --dry-run and --local.
+
+load common
+
+setup() {
+    enter_empty_folder
+    gsynth graph --nodes 300 --features 4 -o g.shard
+    numpy '_, g = shards.read("g.shard")
+np.savez("g.npz", edge_index=np.stack(shards.edges(g)), x=g["features"], y=g["labels"])'
+}
+
+# would_run STAGES ARGUMENT...: the stages that a submission to run/ would queue.
+would_run() {
+    local stages
+    stages=$(gsubmit gnn --run-dir run --dry-run -q "${@:2}" | sed -E 's/.*--job-name=run-([a-z]+).*/\1/' | xargs)
+    [ "$stages" = "$1" ] || { echo "would run '$stages', not '$1'" >&2 && return 1; }
+}
+
+locally() {
+    gsubmit gnn --run-dir run --local -q "$@"
+}
+
+@test "--local gives what the tools give by hand, and records how" {
+    locally --ranks 2 --pack '--seed 3' --eval '--split valid' g.npz -- --aug mh --num-epochs 3
+    gpack graph g.npz --seed 3 | gpart --num-parts 2 -o g.parts
+    ranks 2 gtrain g.parts --aug mh --num-epochs 3 -o model.shard
+    cmp model.shard run/model.shard
+    ranks 2 geval model.shard g.parts --split valid | cmp - run/metrics.json
+    holds '.[0].ranks == 2 and .[-1].event == "end"' run/log.jsonl
+    [[ $(gsubmit --status run) == *'prepare   done'*'train     done'*'evaluate  done'*"$(<run/metrics.json)" ]]
+
+    rm -r run/{data,checkpoints,model.shard}
+    bash -e run/commands
+    cmp model.shard run/model.shard
+}
+
+@test "--dry-run prints a chain of sbatch lines, and changes nothing" {
+    run -0 gsubmit gnn --run-dir run --ranks 8 --threads 4 --sbatch '-A lab' --sbatch-train '-t 60' --dry-run g.npz -- --lr 0.1
+    ((${#lines[@]} == 3))
+    [[ ${lines[0]} == 'sbatch '*'-A lab --nodes=1 --ntasks=1 '*"/prepare.sbatch $PWD/run/data 8 graph $PWD/g.npz" ]]
+    [[ ${lines[1]} == *'--ntasks=8 --cpus-per-task=4 -A lab -t 60 '*'afterok:PREPARE'*"/train.sbatch $PWD/run gtrain $PWD/run/data --lr 0.1" ]]
+    [[ ${lines[2]} == *'afterok:TRAIN'*/evaluate.sbatch* && ${lines[2]} != *'-t 60'* ]]
+    only_files g.shard g.npz
+}
+
+@test "submitting again runs only the stages whose options or data changed" {
+    locally g.npz -- --num-epochs 2
+    would_run '' g.npz -- --num-epochs 2
+    would_run '' --ranks 3 --threads 2 --sbatch '-t 5' ./g.npz -- --max-time 60 -q --num_epochs=2
+    would_run 'evaluate' --eval '--split valid' g.npz -- --num-epochs 2
+    would_run 'train evaluate' g.npz -- --num-epochs 2 --lr 0.1
+    would_run 'train evaluate' g.npz -- --num-epochs 3
+    would_run 'prepare train evaluate' --ranks 2 g.npz -- --num-epochs 3
+    would_run 'prepare train evaluate' --pack --normalize-rows g.npz -- --num-epochs 2
+    rm run/metrics.json
+    would_run 'evaluate' g.npz -- --num-epochs 2
+    touch g.npz
+    would_run 'prepare train evaluate' g.npz -- --num-epochs 2
+}
+
+@test "a changed --init file counts as a change, and a file that the run writes does not" {
+    gtrain -q g.shard -o start.shard
+    locally g.shard -- --init start.shard --summary results.txt
+    would_run '' g.shard -- --init start.shard --summary results.txt
+    gtrain -q g.shard --seed 2 -o start.shard
+    would_run 'train evaluate' g.shard -- --init start.shard --summary results.txt
+}
+
+@test "a longer run goes on from its checkpoint; any other change starts afresh, and nothing is lost" {
+    locally g.shard -- --num-epochs 2
+    locally g.shard -- --num-epochs 4
+    holds 'map(select(.event == "resume").done) == [2]' run/log.jsonl
+    gtrain -q g.shard --num-epochs 4 | cmp - run/model.shard
+    cp run/model.shard four.shard
+    locally g.shard -- --num-epochs 3
+    gtrain -q g.shard --num-epochs 3 | cmp - run/model.shard
+    cmp four.shard run/superseded/2/model.shard
+    locally g.shard -- --num-epochs 3 --lr 0.1
+    gtrain -q g.shard --num-epochs 3 --lr 0.1 | cmp - run/model.shard
+}
+
+@test "a shard is divided unless it is in parts already" {
+    gpart -q --num-parts 3 g.shard -o g.parts
+    would_run 'prepare train evaluate' --ranks 2 g.shard
+    would_run 'train evaluate' --ranks 2 g.parts
+    would_run 'train evaluate' g.shard
+}
+
+@test "a sweep is a grid, can grow, and outlives a run that fails" {
+    run -1 locally --sweep 'fan_out=2,2;-1,3' --sweep lr=1e30,0.1 g.shard -- --num-epochs 2
+    [[ $output == *'fan-out-2,2_lr-1e30'*'train     failed'*'| gtrain: the loss is not finite'* ]]
+    gshow --json run/fan-out--1,3_lr-0.1/model.shard | holds '.options.fan_out == "-1,3" and .options.lr == 0.1'
+    [ "$(find run -name metrics.json | wc -l)" = 2 ]
+    run -0 gsubmit gnn --run-dir run --dry-run --sweep 'fan-out=2,2;5,5;-1,3' --sweep lr=0.1 g.shard -- --num-epochs 2
+    [[ ${lines[0]} == *' --array=2 '* && ${lines[1]} == *' --array=2 '*aftercorr:TRAIN* ]]
+}
+
+@test "a run that stops early gives status 75, and the same command goes on" {
+    run -75 locally g.shard -- --num-epochs 2 --max-time 1e-6
+    [[ $output == *'train     stopped, at epoch 1 '*'saved 1 of 2 steps'* ]]
+    locally g.shard -- --num-epochs 2 --max-time 1e-6
+    gtrain -q g.shard --num-epochs 2 | cmp - run/model.shard
+}
+
+@test "quotes, blanks and substitutions in paths and values stay text" {
+    odd='a b'\''c"d$(touch hit)*'
+    mv g.npz "$odd.npz"
+    gsubmit gnn --run-dir "$odd" --local -q --sweep "graph-name=$odd,plain" "$odd.npz" -- --num-epochs 1 --summary 'my results'
+    grep -qF "GraphName $odd |" 'my results'
+    [ "$(find "$odd" -name metrics.json | wc -l)" = 2 ]
+    only_files "$odd" "$odd.npz" g.shard 'my results'
+}
+
+@test "mistakes are found before anything is made" {
+    fails 2 'gsubmit: gtrain: unknown option --epochs*' locally g.npz -- --epochs 3
+    fails 2 'gsubmit: gtrain: --fan-out 10,25 is for 2 layers*' locally --sweep num-layers=2,3 g.npz
+    fails 2 'gsubmit: gpack: unknown option --normalise-rows; did you mean*' locally --pack --normalise-rows g.npz
+    fails 2 'gsubmit: gpack: --split-ratio takes*' locally --pack '--split-ratio 0.9,0.9,0' g.npz
+    fails 2 'gsubmit: geval: --split takes*' locally --eval '--split dev' g.npz
+    fails 2 'gsubmit: --log cannot be passed on*' locally g.npz -- --log mine.jsonl
+    fails 2 "gsubmit: unknown option --lr; the trainer's options go after --" locally g.npz --lr 0.1
+    fails 2 'gsubmit: --seeds*' locally --seeds 5-1 g.npz
+    fails 2 'gsubmit: two runs of the sweep would share*' locally --seeds 1,1-2 g.npz
+    fails 2 'gsubmit: --pack has an unmatched quote*' locally --pack "--train 'a" g.npz
+    fails 2 'gsubmit: --ranks takes a whole number*' locally --ranks 0 g.npz
+    fails 1 'gsubmit: absent: no such file or folder' locally absent
+    gtrain -q g.shard -o model.shard
+    fails 1 '*model.shard: wrong kind of shard: gtrain needs graph' locally model.shard
+    fails 1 '*: not a run folder' gsubmit --status .
+    only_files g.shard g.npz model.shard
+}
