@@ -55,3 +55,7 @@ full_help() {
         (cd "$folder" && timeout 120 bash -euo pipefail "../$folder.sh" </dev/null)
     done
 }
+
+@test "the quick start trains a model that has learnt" {
+    BUILD=$BUILD "$TOP/examples/quickstart" here </dev/null | tail -1 | holds '.accuracy > 0.8'
+}
