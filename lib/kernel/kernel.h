@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "kernel/kge.h"
 
 /* Rows of `width` floats: the first `n_near` in one array, the rest in another. */
 struct gs_rows {
@@ -66,6 +67,9 @@ struct gs_kernels {
     void (*adam)(float *w, float *m, float *v, const float *g, size_t n,
                  const struct gs_adam_step *step);
     bool (*all_finite)(const float *x, size_t n);
+
+    struct gs_compare_kernels compare;
+    struct gs_embedding_kernels embedding;
 };
 
 /* The table in use. Call gs_kernels_init first. */

@@ -1,0 +1,342 @@
+/* The kernels of compare.c, on vectors. Scores and products share one register tile, in which each
+ * lane adds up its own terms in order; that is why results do not depend on their place. */
+#include <float.h>
+
+#include "base/memory.h"
+#include "kernel/vector_kge.h"
+
+#define UNROLLED _Pragma("GCC unroll 16")
+
+/* A tile is TALL or SHORT rows by up to WIDE vectors: what the registers hold. */
+enum { TALL = 6, SHORT = 2, WIDE = LANES / 4, STRIP = WIDE * LANES };
+
+/* Each perfect shuffle rotates the bits of an entry's index by one, so log2(LANES) swap the row
+ * with the column. */
+GS_INLINE void transpose(vfloat v[LANES])
+{
+    UNROLLED
+    for (int turn = 1; turn < LANES; turn *= 2) {
+        vfloat next[LANES];
+
+        UNROLLED
+        for (int i = 0; i < LANES; i++)
+            next[i] = interleave(v[i / 2], v[i / 2 + LANES / 2], i % 2);
+        UNROLLED
+        for (int i = 0; i < LANES; i++)
+            v[i] = next[i];
+    }
+}
+
+GS_INLINE void pack_square(float *to, const float *from, size_t width, size_t rows, size_t columns)
+{
+    vfloat v[LANES];
+
+    UNROLLED
+    for (size_t i = 0; i < LANES; i++)
+        v[i] = i < rows ? load_some(from + i * width, columns) : splat(0);
+    transpose(v);
+    UNROLLED
+    for (size_t i = 0; i < LANES; i++)
+        if (i < columns)
+            store(to + i * GS_PANEL, v[i]);
+}
+
+static void pack(float *panels, const float *rows, size_t n, size_t width)
+{
+    for (size_t j = 0; j < n; j += LANES) {
+        float *to = panels + j / GS_PANEL * GS_PANEL * width + j % GS_PANEL;
+        size_t k = 0;
+
+        for (; j + LANES <= n && k + LANES <= width; k += LANES)
+            pack_square(to + k * GS_PANEL, rows + j * width + k, width, LANES, LANES);
+        for (; k < width; k += LANES)
+            pack_square(to + k * GS_PANEL, rows + j * width + k, width, n - j, width - k);
+    }
+}
+
+/* All rows of `a` against one strip of columns. */
+struct strip {
+    float *out;
+    size_t stride, rows, columns;
+    const float *a, *b;
+    size_t row_step, depth_step, b_step, depth;
+    bool add;
+    struct gs_ahead *ahead;
+};
+
+/* Up to `lines` cache lines to draw in, one for each turn of a tile's loop. */
+GS_INLINE struct gs_span take_ahead(struct gs_ahead *ahead, size_t lines)
+{
+    if (!ahead || ahead->next == ahead->count)
+        return (struct gs_span){ 0 };
+    struct gs_span *span = &ahead->spans[ahead->next];
+    const struct gs_span taken = { span->at, gs_min(span->size, 64 * lines) };
+
+    *span = (struct gs_span){ (const char *)span->at + taken.size, span->size - taken.size };
+    ahead->next += span->size == 0;
+    return taken;
+}
+
+GS_INLINE vfloat term(enum gs_measure measure, vfloat sum, const float *a, const float *b,
+                      size_t depth)
+{
+    const vfloat x = splat(*a), y = load(b), d = x - y;
+
+    if (measure == GS_DOT)
+        return fused(x, y, sum);
+    if (measure == GS_L1)
+        return fused(absolute(d), splat(-1), sum); /* the adders are busy subtracting */
+    if (measure == GS_L2)
+        return fused(d, d, sum);
+    const vfloat e = splat(a[depth]) - load(b + depth * GS_PANEL);
+
+    return sum - root(fused(d, d, e * e));
+}
+
+GS_INLINE void turn(enum gs_measure measure, size_t height, size_t vectors, vfloat sums[TALL][WIDE],
+                    const float *const a[TALL], size_t at, const float *b, size_t depth)
+{
+    UNROLLED
+    for (size_t i = 0; i < height; i++) {
+        UNROLLED
+        for (size_t v = 0; v < vectors; v++)
+            sums[i][v] = term(measure, sums[i][v], a[i] + at, b + v * LANES, depth);
+    }
+}
+
+/* A tile that hangs over the last row computes that row again, and stores it once. */
+GS_INLINE void tile(enum gs_measure measure, size_t height, size_t vectors, const struct strip *s,
+                    size_t first)
+{
+    const size_t rows = s->rows - first, depth = s->depth, depth_step = s->depth_step,
+                 b_step = s->b_step;
+    const float *a[TALL], *b = s->b;
+    vfloat sums[TALL][WIDE];
+    size_t at = 0, left = depth;
+
+    UNROLLED
+    for (size_t i = 0; i < height; i++) {
+        const size_t row = first + gs_min(i, rows - 1);
+
+        a[i] = s->a + row * s->row_step;
+        UNROLLED
+        for (size_t v = 0; v < vectors; v++)
+            sums[i][v] = !s->add ? splat(0)
+                                 : load_some(s->out + row * s->stride + v * LANES,
+                                             v + 1 < vectors ? LANES : s->columns - v * LANES);
+    }
+    for (struct gs_span span; vectors == WIDE && (span = take_ahead(s->ahead, left)).size > 0;) {
+        left -= gs_ceil_div(span.size, 64);
+        for (const char *line = span.at, *end = line + span.size; line < end; line += 64) {
+            __builtin_prefetch(line, 0, 2);
+            turn(measure, height, vectors, sums, a, at, b, depth);
+            at += depth_step;
+            b += b_step;
+        }
+    }
+    for (; left > 0; left--, at += depth_step, b += b_step)
+        turn(measure, height, vectors, sums, a, at, b, depth);
+    UNROLLED
+    for (size_t i = 0; i < height; i++) {
+        UNROLLED
+        for (size_t v = 0; v < vectors; v++)
+            if (i < rows)
+                store_some(s->out + (first + i) * s->stride + v * LANES,
+                           measure == GS_L2 ? -root(sums[i][v]) : sums[i][v],
+                           v + 1 < vectors ? LANES : s->columns - v * LANES);
+    }
+}
+
+GS_INLINE void tiles(enum gs_measure measure, size_t vectors, const struct strip *s)
+{
+    size_t first = 0;
+
+    for (; measure != GS_MODULI && first + TALL <= s->rows; first += TALL)
+        tile(measure, TALL, vectors, s, first);
+    for (; first < s->rows; first += SHORT)
+        tile(measure, SHORT, vectors, s, first);
+}
+
+GS_INLINE void strip_for(enum gs_measure measure, struct strip s)
+{
+    const size_t vectors = gs_ceil_div(s.columns, LANES);
+
+    if (vectors == WIDE)
+        tiles(measure, WIDE, &s);
+    else if (vectors == 1)
+        tiles(measure, 1, &s);
+#ifdef __AVX512F__
+    else if (vectors == 2)
+        tiles(measure, 2, &s);
+    else
+        tiles(measure, 3, &s);
+#endif
+}
+
+static void run_strip(enum gs_measure measure, const struct strip *s)
+{
+    switch (measure) {
+    case GS_DOT:
+        strip_for(GS_DOT, *s);
+        break;
+    case GS_L1:
+        strip_for(GS_L1, *s);
+        break;
+    case GS_L2:
+        strip_for(GS_L2, *s);
+        break;
+    case GS_MODULI:
+        strip_for(GS_MODULI, *s);
+    }
+}
+
+static void scores(enum gs_measure measure, float *out, size_t stride, const float *queries,
+                   size_t m, const float *panels, size_t n, size_t width, struct gs_ahead *ahead)
+{
+    struct strip s = { .ahead = ahead,
+                       .stride = stride,
+                       .rows = m,
+                       .a = queries,
+                       .row_step = width,
+                       .depth_step = 1,
+                       .b_step = GS_PANEL,
+                       .depth = measure == GS_MODULI ? width / 2 : width };
+
+    for (size_t j = 0; j < n; j += STRIP) {
+        s.out = out + j;
+        s.columns = gs_min(STRIP, n - j);
+        s.b = panels + j / GS_PANEL * GS_PANEL * width + j % GS_PANEL;
+        run_strip(measure, &s);
+    }
+}
+
+static void product(float *c, struct gs_operand a, const float *b, size_t m, size_t n, size_t k,
+                    bool add, struct gs_ahead *ahead)
+{
+    enum { DEPTH = 256, FEW = 48 };
+    /* A strip of b whose rows lie close together stays in the cache. For few rows of a, that is not
+     * worth the copy. */
+    _Alignas(64) float copy[DEPTH * GS_PANEL];
+    struct strip s = { .ahead = ahead,
+                       .stride = n,
+                       .rows = m,
+                       .row_step = a.transposed ? 1 : a.stride,
+                       .depth_step = a.transposed ? a.stride : 1 };
+
+    for (size_t p = 0; p < k; p += DEPTH)
+        for (size_t j = 0; j < n; j += STRIP) {
+            s.out = c + j;
+            s.columns = gs_min(STRIP, n - j);
+            s.a = a.at + p * s.depth_step;
+            s.depth = gs_min(DEPTH, k - p);
+            s.add = add || p > 0;
+            const bool direct = s.columns % LANES == 0 && m <= FEW;
+
+            s.b = direct ? b + p * n + j : copy;
+            s.b_step = direct ? n : GS_PANEL;
+            for (size_t row = 0; !direct && row < s.depth; row++)
+                for (size_t at = 0; at < s.columns; at += LANES)
+                    store(copy + row * GS_PANEL + at,
+                          load_some(b + (p + row) * n + j + at, s.columns - at));
+            run_strip(GS_DOT, &s);
+        }
+}
+
+/* One vector of columns of a few queries, against the same columns of every candidate. */
+struct column {
+    float *dq, *dc;
+    const float *g, *q, *c;
+    size_t stride, n, width;
+};
+
+GS_INLINE void column_backward(enum gs_measure measure, size_t height, size_t lanes,
+                               struct column x)
+{
+    const size_t parts = measure == GS_MODULI ? 2 : 1, half = x.width / 2;
+    vfloat q[TALL][2], dq[TALL][2], c[2], dc[2];
+
+    UNROLLED
+    for (size_t i = 0; i < height; i++) {
+        UNROLLED
+        for (size_t p = 0; p < parts; p++) {
+            q[i][p] = load_some(x.q + i * x.width + p * half, lanes);
+            dq[i][p] = load_some(x.dq + i * x.width + p * half, lanes);
+        }
+    }
+    for (size_t j = 0; j < x.n; j++) {
+        UNROLLED
+        for (size_t p = 0; p < parts; p++) {
+            c[p] = load_some(x.c + j * x.width + p * half, lanes);
+            dc[p] = load_some(x.dc + j * x.width + p * half, lanes);
+        }
+        UNROLLED
+        for (size_t i = 0; i < height; i++) {
+            const vfloat g = splat(x.g[i * x.stride + j]), re = q[i][0] - c[0];
+
+            if (measure == GS_L1) {
+                const vfloat push = times_sign(g, re);
+
+                dq[i][0] -= push;
+                dc[0] += push;
+                continue;
+            }
+            /* FLT_MIN keeps the quotient finite where the difference, and so the push, is 0. */
+            const vfloat im = q[i][1] - c[1];
+            const vfloat push = g / root(fused(re, re, fused(im, im, splat(FLT_MIN))));
+
+            dq[i][0] -= push * re;
+            dq[i][1] -= push * im;
+            dc[0] += push * re;
+            dc[1] += push * im;
+        }
+        UNROLLED
+        for (size_t p = 0; p < parts; p++)
+            store_some(x.dc + j * x.width + p * half, dc[p], lanes);
+    }
+    UNROLLED
+    for (size_t i = 0; i < height; i++) {
+        UNROLLED
+        for (size_t p = 0; p < parts; p++)
+            store_some(x.dq + i * x.width + p * half, dq[i][p], lanes);
+    }
+}
+
+GS_INLINE void columns_backward(enum gs_measure measure, size_t m, size_t lanes, struct column x)
+{
+    const size_t tall = measure == GS_L1 ? TALL : WIDE;
+
+    for (size_t i = 0, height; i < m; i += height) {
+        height = i + tall <= m ? tall : 1;
+        if (height == 1)
+            column_backward(measure, 1, lanes, x);
+        else
+            column_backward(measure, tall, lanes, x);
+        x.g += height * x.stride;
+        x.q += height * x.width;
+        x.dq += height * x.width;
+    }
+}
+
+static void distance_backward(enum gs_measure measure, float *d_queries, float *d_rows,
+                              const float *g, size_t stride, const float *queries, size_t m,
+                              const float *rows, size_t n, size_t width)
+{
+    const size_t depth = measure == GS_L1 ? width : width / 2;
+
+    for (size_t k = 0; k < depth; k += LANES) {
+        const struct column x = { d_queries + k, d_rows + k, g, queries + k,
+                                  rows + k,      stride,     n, width };
+
+        if (measure == GS_L1 && k + LANES <= depth)
+            columns_backward(GS_L1, m, LANES, x);
+        else if (measure == GS_L1)
+            columns_backward(GS_L1, m, depth - k, x);
+        else
+            columns_backward(GS_MODULI, m, depth - k, x);
+    }
+}
+
+void GS_FOR_ISA(gs_install_compare)(struct gs_kernels *table)
+{
+    table->compare = (struct gs_compare_kernels){ pack, scores, distance_backward, product };
+}
