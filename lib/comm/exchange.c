@@ -78,6 +78,12 @@ int gs_exchange_pull(struct gs_exchange *x, void *by_slot, const void *table, si
     return 0;
 }
 
+void gs_exchange_push(const struct gs_exchange *x, void *by_wanted, const void *by_slot,
+                      size_t item_size)
+{
+    gs_comm_alltoallv(by_wanted, x->wanted_starts, by_slot, x->asked_starts, item_size);
+}
+
 void gs_exchange_free(struct gs_exchange *x)
 {
     free(x->slots.at);

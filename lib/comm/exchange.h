@@ -34,6 +34,11 @@ void gs_exchange_answer(const struct gs_exchange *x, void *by_slot, const void *
 GS_MUST_USE int gs_exchange_pull(struct gs_exchange *x, void *by_slot, const void *table,
                                  size_t row_size, struct gs_err *err);
 
+/* The other way: askers send one item for each slot, and owners receive one for each of `wanted`.
+ */
+void gs_exchange_push(const struct gs_exchange *x, void *by_wanted, const void *by_slot,
+                      size_t item_size);
+
 void gs_exchange_free(struct gs_exchange *x);
 
 #endif

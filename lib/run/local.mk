@@ -1,5 +1,6 @@
 lib_libgraphshard_a_SOURCES += \
     %D%/checkpoint.c %D%/checkpoint.h \
+    %D%/divided.c %D%/divided.h \
     %D%/log.c %D%/log.h \
     %D%/run.c %D%/run.h \
     %D%/settings.c %D%/settings.h \

@@ -14,6 +14,7 @@
 #include "run/settings.h"
 
 #define BEST_PREFIX "gs.best."
+enum { IN_MODELS = GS_WEIGHTS | GS_CONSTANT };
 
 /* Why a step is followed by more than the next step. Across ranks, the highest wins. */
 enum reason { GO_ON, FLUSH_DUE, SAVE_DUE, OUT_OF_TIME, SIGNALLED };
@@ -67,19 +68,28 @@ static int add_best(struct gs_run *run, struct gs_err *err)
     for (size_t i = 0, count = run->state.count; i < count; i++) {
         struct gs_array a = run->state.arrays.at[i];
 
-        if (a.role == GS_PROGRESS)
+        if (!(a.role & IN_MODELS))
             continue;
         if (a.role == GS_WEIGHTS && !(a.data = gs_alloc(gs_tensor_size(&a.tensor), 1, err)))
             return -1;
-        if (gs_state_add(&run->best, a.role, "", a.tensor, a.data, err) < 0) {
+        if (gs_state_add_array(&run->best, "", a, err) < 0) {
             free(a.role == GS_WEIGHTS ? a.data : NULL);
             return -1;
         }
-        if (a.role == GS_WEIGHTS &&
-            gs_state_add(&run->state, GS_PROGRESS, BEST_PREFIX, a.tensor, a.data, err) < 0)
+        if (a.role != GS_WEIGHTS)
+            continue;
+        a.role = GS_PROGRESS;
+        if (gs_state_add_array(&run->state, BEST_PREFIX, a, err) < 0)
             return -1;
     }
     return 0;
+}
+
+static int check_init(const struct gs_run *run, const struct gs_record *model, struct gs_err *err)
+{
+    if (gs_settings_expect_method(model, gs_dict_get(&run->meta, "method"), err) < 0)
+        return -1;
+    return run->check_init ? run->check_init(model, run->check_init_context, err) : 0;
 }
 
 static int load_init(struct gs_run *run, struct gs_err *err)
@@ -88,10 +98,7 @@ static int load_init(struct gs_run *run, struct gs_err *err)
     int rc = -1;
 
     if (gs_comm_open_set(&set, run->params->init, "model|checkpoint", err) == 0 &&
-        gs_comm_agree(gs_rank() == 0 ? gs_settings_expect_method(
-                                           set->records[0], gs_dict_get(&run->meta, "method"), err)
-                                     : 0,
-                      err) == 0 &&
+        gs_comm_agree(gs_rank() == 0 ? check_init(run, set->records[0], err) : 0, err) == 0 &&
         gs_state_read(&run->state, GS_WEIGHTS, set, err) == 0)
         rc = gs_dict_set(&run->meta, err, "init_id", "%016" PRIx64,
                          gs_state_digest(&run->state, GS_WEIGHTS));
@@ -217,6 +224,20 @@ int gs_run_begin(struct gs_run *run, struct gs_err *err)
     return log_hosts(&run->log.json, err);
 }
 
+/* The two states have the same weights in the same order, among other arrays. */
+static void copy_weights(const struct gs_state *to, const struct gs_state *from)
+{
+    const struct gs_array *copy = to->arrays.at;
+
+    for (const struct gs_array *a = from->arrays.at; a < from->arrays.at + from->count; a++) {
+        if (a->role != GS_WEIGHTS)
+            continue;
+        while (copy->role != GS_WEIGHTS)
+            copy++;
+        memcpy(copy++->data, a->data, gs_tensor_size(&a->tensor));
+    }
+}
+
 int gs_run_validated(struct gs_run *run, double score, bool *improved, struct gs_err *err)
 {
     if (!(*improved = score > run->best_score))
@@ -224,13 +245,7 @@ int gs_run_validated(struct gs_run *run, double score, bool *improved, struct gs
     if (!run->best.count && add_best(run, err) < 0)
         return -1;
     run->best_score = score;
-    for (size_t i = 0, copy = 0; i < run->state.count; i++) {
-        const struct gs_array *a = &run->state.arrays.at[i];
-
-        if (a->role == GS_WEIGHTS)
-            memcpy(run->best.arrays.at[copy].data, a->data, gs_tensor_size(&a->tensor));
-        copy += a->role != GS_PROGRESS;
-    }
+    copy_weights(&run->best, &run->state);
     return 0;
 }
 
@@ -330,24 +345,24 @@ bool gs_run_keeps_best(const struct gs_run *run)
     return run->params->keep == GS_KEEP_BEST && run->best.count;
 }
 
-static int write_model(const struct gs_run *run, struct gs_err *err)
+void gs_run_recall(struct gs_run *run)
+{
+    if (gs_run_keeps_best(run))
+        copy_weights(&run->state, &run->best);
+}
+
+int gs_run_write_model(struct gs_run *run, struct gs_err *err)
 {
     const struct gs_state *state = gs_run_keeps_best(run) ? &run->best : &run->state;
     const struct gs_set_id set = gs_set_id("model", gs_state_digest(state, GS_WEIGHTS), 1);
     struct gs_dict meta = { 0 };
     int rc = -1;
 
-    if (describe_model(run, &meta, err) == 0 &&
-        gs_state_write(state, GS_WEIGHTS | GS_CONSTANT, run->out, &set, 0, &meta, err) == 0)
-        rc = gs_output_stage(run->out, err);
+    if (flush(run, err) == 0 && describe_model(run, &meta, err) == 0 &&
+        gs_state_write_whole(state, IN_MODELS, run->out, &set, &meta, err) == 0)
+        rc = gs_comm_agree(run->out ? gs_output_stage(run->out, err) : 0, err);
     gs_dict_free(&meta);
     return rc;
-}
-
-int gs_run_write_model(struct gs_run *run, struct gs_err *err)
-{
-    return flush(run, err) < 0 ? -1
-                               : gs_comm_agree(gs_rank() == 0 ? write_model(run, err) : 0, err);
 }
 
 int gs_run_end(struct gs_run *run, void (*add)(struct gs_json *, const void *), const void *context,

@@ -59,6 +59,10 @@ struct gs_run {
     struct gs_state state;
     const char *unit; /* what `done` and `total` count, in the plural */
     uint64_t total;
+    /* Optional: rank 0 may refuse the header of --init, whose shapes alone are checked otherwise.
+     */
+    int (*check_init)(const struct gs_record *model, const void *context, struct gs_err *err);
+    const void *check_init_context;
 
     /* Restored on resuming. The trainer keeps the first two up to date. */
     uint64_t done;
@@ -101,6 +105,9 @@ GS_MUST_USE int gs_run_save(struct gs_run *run, struct gs_err *err);
 /* Whether the model gets the best weights rather than the last. */
 bool gs_run_keeps_best(const struct gs_run *run);
 GS_MUST_USE int gs_run_write_model(struct gs_run *run, struct gs_err *err);
+
+/* Put the weights that the model gets in place of the present ones. No checkpoint may follow. */
+void gs_run_recall(struct gs_run *run);
 
 /* Log the "end" event, to which `add`, if not NULL, adds the trainer's own figures. Then commit
  * the model: this comes last, so that no failure can follow the loss of an earlier one. */

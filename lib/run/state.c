@@ -1,16 +1,32 @@
 #include "run/state.h"
 
+#include "base/random.h"
 #include "comm/comm.h"
-#include "shard/writer.h"
+
+int gs_state_add_array(struct gs_state *state, const char *prefix, struct gs_array array,
+                       struct gs_err *err)
+{
+    if (gs_grow(&state->arrays, state->count + 1, err) < 0 ||
+        !(array.tensor.name = gs_format(err, "%s%s", prefix, array.tensor.name)))
+        return -1;
+    state->arrays.at[state->count++] = array;
+    return 0;
+}
 
 int gs_state_add(struct gs_state *state, enum gs_role role, const char *prefix,
                  struct gs_tensor tensor, void *data, struct gs_err *err)
 {
-    if (gs_grow(&state->arrays, state->count + 1, err) < 0 ||
-        !(tensor.name = gs_format(err, "%s%s", prefix, tensor.name)))
-        return -1;
-    state->arrays.at[state->count++] = (struct gs_array){ tensor, role, data };
-    return 0;
+    return gs_state_add_array(
+        state, prefix, (struct gs_array){ .tensor = tensor, .role = role, .data = data }, err);
+}
+
+int gs_state_add_division(struct gs_state *state, const struct gs_division *d, struct gs_err *err)
+{
+    const struct gs_array ids = {
+        GS_VECTOR(d->name, GS_I32, d->count), GS_ROW_IDS, (void *)d->ids, { .division = d }
+    };
+
+    return gs_state_add_array(state, "", ids, err);
 }
 
 int gs_state_add_scalars(struct gs_state *state, const char *prefix,
@@ -41,6 +57,10 @@ int gs_state_write(const struct gs_state *state, unsigned roles, struct gs_outpu
         if (!(a->role & roles))
             continue;
         tensors[count] = a->tensor;
+        if (a->divided.division) {
+            data[count++] = a->data;
+            continue;
+        }
         tensors[count].shape[0] = gs_piece_start(rows, set->parts, part + 1) - first;
         data[count++] =
             rows ? (const char *)a->data + first * gs_tensor_row_size(&a->tensor) : NULL;
@@ -48,6 +68,40 @@ int gs_state_write(const struct gs_state *state, unsigned roles, struct gs_outpu
     rc = gs_write_record(out, set, part, meta, tensors, data, count, err);
 done:
     free(data);
+    free(tensors);
+    return rc;
+}
+
+static int put_whole(const struct gs_array *a, struct gs_writer *writer, struct gs_err *err)
+{
+    if (a->divided.division)
+        return gs_divided_write(a->divided, &a->tensor, a->data, writer, err);
+    return gs_comm_agree(
+        writer ? gs_writer_put(writer, a->data, gs_tensor_size(&a->tensor), err) : 0, err);
+}
+
+int gs_state_write_whole(const struct gs_state *state, unsigned roles, struct gs_output *out,
+                         const struct gs_set_id *set, const struct gs_dict *meta,
+                         struct gs_err *err)
+{
+    struct gs_tensor *tensors = gs_alloc(state->count, sizeof *tensors, err);
+    struct gs_writer *writer = NULL;
+    size_t count = 0;
+
+    if (!tensors)
+        return -1;
+    for (const struct gs_array *a = state->arrays.at; a < state->arrays.at + state->count; a++)
+        if (a->role & roles)
+            tensors[count++] = a->divided.division ? gs_divided_shape(a->tensor) : a->tensor;
+    int rc = gs_comm_agree(
+        out ? gs_writer_open(&writer, out, set, 0, meta, tensors, count, err) : 0, err);
+
+    for (size_t i = 0; rc == 0 && i < state->count; i++)
+        if (state->arrays.at[i].role & roles)
+            rc = put_whole(&state->arrays.at[i], writer, err);
+    if (rc == 0)
+        rc = gs_comm_agree(writer ? gs_writer_finish(writer, err) : 0, err);
+    gs_writer_free(writer);
     free(tensors);
     return rc;
 }
@@ -61,26 +115,31 @@ int gs_state_read(const struct gs_state *state, unsigned roles, struct gs_set *s
     for (size_t i = 0; gs_rank() == 0 && rc == 0 && i < state->count; i++) {
         const struct gs_array *a = &state->arrays.at[i];
 
-        if (a->role & roles)
+        if (a->role & roles && !a->divided.division)
             rc = gs_set_read_rows(set, a->tensor, 0, a->tensor.shape[0], a->data, err);
     }
-    if (gs_comm_agree(rc, err) < 0)
-        return -1;
-    for (size_t i = 0; i < state->count; i++)
-        if (state->arrays.at[i].role & roles)
-            gs_comm_broadcast(state->arrays.at[i].data,
-                              gs_tensor_size(&state->arrays.at[i].tensor));
-    return 0;
+    rc = gs_comm_agree(rc, err);
+    for (size_t i = 0; rc == 0 && i < state->count; i++) {
+        const struct gs_array *a = &state->arrays.at[i];
+
+        if (a->role & roles && a->divided.division)
+            rc = gs_divided_read(a->divided.division, &a->tensor, a->data, set, err);
+        else if (a->role & roles)
+            gs_comm_broadcast(a->data, gs_tensor_size(&a->tensor));
+    }
+    return rc;
 }
 
 uint64_t gs_state_digest(const struct gs_state *state, unsigned roles)
 {
     uint64_t digest = 0;
 
-    for (size_t i = 0; i < state->count; i++)
-        if (state->arrays.at[i].role & roles)
-            digest = gs_digest(state->arrays.at[i].data,
-                               gs_tensor_size(&state->arrays.at[i].tensor), digest);
+    for (const struct gs_array *a = state->arrays.at; a < state->arrays.at + state->count; a++) {
+        if (a->role & roles && a->divided.division)
+            digest = gs_random(digest, gs_divided_digest(a->divided.division, &a->tensor, a->data));
+        else if (a->role & roles)
+            digest = gs_digest(a->data, gs_tensor_size(&a->tensor), digest);
+    }
     return digest;
 }
 
