@@ -1,5 +1,8 @@
+#include <string.h>
+
 #include "base/cli.h"
 #include "data/graph_part.h"
+#include "data/triples_part.h"
 #include "formats/assignment.h"
 
 struct params {
@@ -18,13 +21,14 @@ static int run(struct params *p, struct gs_err *err)
     if (gs_output_open(&out, p->out, GS_OUTPUT_PARTS, err) < 0 ||
         (p->report && gs_output_open(&report, p->report, GS_OUTPUT_TEXT, err) < 0) ||
         (p->part.assignment_name && gs_assignment_read(&given, p->part.assignment_name, err) < 0) ||
-        gs_set_open(&set, p->in, err) < 0)
+        gs_set_open(&set, p->in, err) < 0 || gs_set_expect(set, "graph|triples", err) < 0)
         goto done;
     p->part.assignment = given.parts.at;
     p->part.n_assigned = given.count;
     if (given.count && !p->count_given)
         p->part.parts = given.highest + 1;
-    rc = gs_graph_part(set, &p->part, out, report, err);
+    rc = (strcmp(set->id.kind, "graph") == 0 ? gs_graph_part : gs_triples_part)(set, &p->part, out,
+                                                                                report, err);
 done:
     gs_set_free(set);
     gs_output_free(report);
@@ -51,7 +55,7 @@ int main(int argc, char **argv)
         GS_OPT_TEXT("--assignment", "FILE", &p.part.assignment_name,
                     "take each node's part from this file instead"),
         GS_OPT_SWITCH("--balance-edges", &p.part.balance_edges,
-                      "give parts equally many edges; =false not to"),
+                      "give parts equally many edges or triples; =false not to"),
         GS_OPT_SWITCH("--balance-train", &p.part.balance_train,
                       "and equally many training nodes; =false not to"),
         GS_OPT_SEED(&p.part.seed),

@@ -1,6 +1,8 @@
 #include "base/cli.h"
 #include "data/graph_synth.h"
 #include "data/graph_write.h"
+#include "data/triples_synth.h"
+#include "data/triples_write.h"
 
 static int synth_graph(int argc, char **argv)
 {
@@ -52,11 +54,49 @@ static int synth_graph(int argc, char **argv)
     return failed ? gs_report(&err) : GS_OK;
 }
 
+static int synth_triples(int argc, char **argv)
+{
+    const struct gs_cli cli = {
+        .tool = "gsynth",
+        .command = "triples",
+        .summary = "Make a learnable knowledge graph, whose relations map clusters to clusters."
+    };
+    struct gs_triples_synth_params p = {
+        .entities = 1000, .relations = 10, .triples = -1, .split_ratio = "0.9,0.05,0.05", .seed = 1
+    };
+    const char *path = "-";
+    struct gs_opt opts[] = {
+        GS_OPT_U32("--entities", "N", &p.entities, 1, GS_MAX_ENTITIES, "number of entities"),
+        GS_OPT_U32("--relations", "N", &p.relations, 1, 1 << 20, "number of relations"),
+        GS_OPT_I64("--triples", "N", &p.triples, -1, 1e12,
+                   "distinct triples in all; -1 for 20 an entity"),
+        GS_OPT_TEXT("--split-ratio", "A,B,C", &p.split_ratio,
+                    "shares of training, validation and test"),
+        GS_OPT_SEED(&p.seed),
+        GS_OPT_TEXT("--output|-o", "FILE", &path, "where to write the triples"),
+        GS_OPT_END
+    };
+    struct gs_output *out;
+    struct gs_triples kg = { 0 };
+    struct gs_err err;
+
+    gs_cli_parse(&cli, argc, argv, opts);
+    bool failed = gs_output_open(&out, path, GS_OUTPUT_SHARD, &err) < 0 ||
+                  gs_triples_synth(&kg, &p, &err) < 0 ||
+                  gs_triples_write(out, &kg, NULL, 1, 0, &err) < 0 ||
+                  gs_output_commit(out, &err) < 0;
+
+    gs_triples_free(&kg);
+    gs_output_free(out);
+    return failed ? gs_report(&err) : GS_OK;
+}
+
 int main(int argc, char **argv)
 {
     const struct gs_cli cli = { .tool = "gsynth", .summary = "Make a synthetic data set." };
     const struct gs_command commands[] = {
         { "graph", "a graph with features, labels and a split", synth_graph },
+        { "triples", "a knowledge graph with a split", synth_triples },
         { 0 },
     };
 

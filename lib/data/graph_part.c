@@ -3,7 +3,6 @@
 #include "data/graph_read.h"
 #include "data/graph_write.h"
 #include "data/layout.h"
-#include "data/part_report.h"
 
 enum { NODES, EDGES, TRAIN, HALO, FIGURES };
 
@@ -76,36 +75,45 @@ static int measure(uint64_t *counts, const struct gs_graph *g, const uint32_t *p
     return rc;
 }
 
-int gs_graph_part(struct gs_set *set, const struct gs_part_params *p, struct gs_output *out,
-                  struct gs_output *report_out, struct gs_err *err)
+int gs_graph_cut(struct gs_graph_cut *cut, const struct gs_graph *g, const struct gs_part_params *p,
+                 struct gs_err *err)
 {
     const uint32_t parts = p->parts;
-    uint64_t *counts = gs_zalloc(parts, FIGURES * sizeof *counts, err);
 
-    if (!counts)
+    *cut = (struct gs_graph_cut){ 0 };
+    if (!(cut->counts = gs_zalloc(parts, FIGURES * sizeof *cut->counts, err)) ||
+        !(cut->part_of = gs_alloc(g->nodes, sizeof *cut->part_of, err)))
         return -1;
+    cut->figures[NODES] = (struct gs_part_figure){ "nodes", cut->counts + NODES * parts };
+    cut->figures[EDGES] = (struct gs_part_figure){ "edges", cut->counts + EDGES * parts };
+    cut->figures[TRAIN] = (struct gs_part_figure){ "train", cut->counts + TRAIN * parts };
+    cut->report = (struct gs_part_report){ .parts = parts,
+                                           .halo = cut->counts + HALO * parts,
+                                           .balanced = cut->figures,
+                                           .n_balanced = GS_COUNT(cut->figures) };
+    if (assign(cut->part_of, g, p, &cut->report, err) < 0)
+        return -1;
+    return measure(cut->counts, g, cut->part_of, parts, err);
+}
 
-    const struct gs_part_figure balanced[] = {
-        { "nodes", counts + NODES * parts },
-        { "edges", counts + EDGES * parts },
-        { "train", counts + TRAIN * parts },
-    };
-    struct gs_part_report report = { .parts = parts,
-                                     .halo = counts + HALO * parts,
-                                     .balanced = balanced,
-                                     .n_balanced = GS_COUNT(balanced) };
+void gs_graph_cut_free(struct gs_graph_cut *cut)
+{
+    free(cut->part_of);
+    free(cut->counts);
+}
+
+int gs_graph_part(struct gs_set *set, const struct gs_part_params *p, struct gs_output *out,
+                  struct gs_output *report, struct gs_err *err)
+{
     struct gs_graph g;
-    uint32_t *part_of = NULL;
+    struct gs_graph_cut cut = { 0 };
     int rc = -1;
 
-    if (gs_graph_read(&g, set, err) == 0 && (part_of = gs_alloc(g.nodes, sizeof *part_of, err)) &&
-        assign(part_of, &g, p, &report, err) == 0 &&
-        measure(counts, &g, part_of, parts, err) == 0 &&
-        gs_graph_write_parts(out, &g, part_of, parts, report.cut, err) == 0 &&
+    if (gs_graph_read(&g, set, err) == 0 && gs_graph_cut(&cut, &g, p, err) == 0 &&
+        gs_graph_write_parts(out, &g, cut.part_of, p->parts, cut.report.cut, err) == 0 &&
         gs_output_commit(out, err) == 0)
-        rc = gs_part_report(&report, report_out, err);
-    free(part_of);
-    free(counts);
+        rc = gs_part_report(&cut.report, report, err);
+    gs_graph_cut_free(&cut);
     gs_graph_free(&g);
     return rc;
 }

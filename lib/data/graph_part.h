@@ -2,9 +2,23 @@
 #ifndef GS_DATA_GRAPH_PART_H
 #define GS_DATA_GRAPH_PART_H
 
+#include "data/graph.h"
+#include "data/part_report.h"
 #include "data/partition.h"
-#include "shard/output.h"
 #include "shard/set.h"
+
+/* Each node's part, and how good that is. */
+struct gs_graph_cut {
+    uint32_t *part_of;
+    struct gs_part_report report;
+    struct gs_part_figure figures[3]; /* nodes, their in-edges, training nodes */
+    uint64_t *counts;
+};
+
+/* Needs only the graph's edges and split. Free the cut even after failure. */
+GS_MUST_USE int gs_graph_cut(struct gs_graph_cut *cut, const struct gs_graph *graph,
+                             const struct gs_part_params *params, struct gs_err *err);
+void gs_graph_cut_free(struct gs_graph_cut *cut);
 
 /* Read the graph in `set`, write and commit it in parts to `out`, and report; `report` may be NULL.
  */

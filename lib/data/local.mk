@@ -9,7 +9,12 @@ lib_libgraphshard_a_SOURCES += \
     %D%/names.c %D%/names.h \
     %D%/part_report.c %D%/part_report.h \
     %D%/partition.c %D%/partition.h \
-    %D%/split.c %D%/split.h
+    %D%/split.c %D%/split.h \
+    %D%/triples.c %D%/triples.h \
+    %D%/triples_part.c %D%/triples_part.h \
+    %D%/triples_read.c %D%/triples_read.h \
+    %D%/triples_synth.c %D%/triples_synth.h \
+    %D%/triples_write.c %D%/triples_write.h
 
 bin_PROGRAMS += bin/gsynth bin/gpart
 bin_gpart_SOURCES = bin/gpart.c lib/formats/assignment.c lib/formats/assignment.h
