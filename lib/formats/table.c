@@ -74,7 +74,8 @@ int gs_table_check_width(const struct gs_table *t, struct gs_err *err)
     const struct gs_rows *r = &t->rows;
     const char mark[] = { '\'', r->delimiter, '\'', '\0' };
 
-    if (r->count >= t->columns && r->width <= t->columns)
+    if (r->count >= t->columns &&
+        (r->width <= t->columns || (t->dialect.open_ended && r->delimiter == '\t')))
         return 0;
     return gs_table_fail(t, err,
                          "%zu field%s where other rows have %zu, split at %s; mend the row, or "

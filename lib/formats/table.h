@@ -15,6 +15,8 @@ struct gs_dialect {
     char decimal;   /* '.' or ',' */
     enum gs_choice header, comments;
     bool no_quotes, no_trim;
+    bool
+        open_ended; /* between tabs, which no field holds by accident, a row may have more fields */
 };
 
 /* Fields exactly as they stand between delimiters. Only empty rows are skipped. */
