@@ -27,4 +27,5 @@ include lib/nn/local.mk
 include lib/data/local.mk
 include lib/formats/local.mk
 include lib/gnn/local.mk
+include lib/kge/local.mk
 include tests/local.mk

@@ -5,11 +5,14 @@
 #include "comm/comm.h"
 #include "comm/io.h"
 #include "gnn/eval.h"
+#include "kge/eval.h"
 
 struct params {
     const char *model, *data, *output;
     uint32_t split; /* counted from GS_TRAIN */
     uint32_t batch_size, threads;
+    struct gs_kge_eval_params kge;
+    const struct gs_opt *kge_opts; /* they end the table */
 };
 
 /* The model says which trainer made it, and so what its data is. */
@@ -24,6 +27,12 @@ static int evaluate(struct gs_set *model, const struct params *p, struct gs_json
     gs_comm_broadcast(method, sizeof method);
     gs_json_begin(json);
     gs_json_text(json, "split", gs_split_name(split));
+    if (strcmp(method, GS_KGE_METHOD) == 0)
+        return gs_kge_eval(model, p->data, split, &p->kge, json, err);
+    for (const struct gs_opt *opt = p->kge_opts; opt->type != GS_T_END; opt++)
+        if (opt->given)
+            return gs_everywhere(gs_fail_usage(err, "%s is only for knowledge graphs", opt->names),
+                                 err);
     if (strcmp(method, "gnn") == 0)
         return gs_gnn_eval(model, p->data, split, p->batch_size, json, err);
     return gs_everywhere(
@@ -38,7 +47,11 @@ int main(int argc, char **argv)
                                 .summary = "Evaluate a model, exactly, and print one line of JSON.",
                                 .ranked = true };
     struct params p = {
-        .data = "-", .output = "-", .split = GS_TEST - GS_TRAIN, .batch_size = 5000
+        .data = "-",
+        .output = "-",
+        .split = GS_TEST - GS_TRAIN,
+        .batch_size = 5000,
+        .kge = { .protocol = GS_KGE_PROTOCOL_DEFAULTS, .seed = 1 },
     };
     struct gs_opt opts[] = {
         GS_ARG("MODEL", &p.model, "a model or a checkpoint folder"),
@@ -48,6 +61,13 @@ int main(int argc, char **argv)
                    "nodes that a rank fetches for at a time"),
         GS_OPT_THREADS(&p.threads),
         GS_OPT_TEXT("--output|-o", "FILE", &p.output, "where to write the figures"),
+        GS_OPT_HEADING("Knowledge graphs"),
+        GS_KGE_PROTOCOL_OPTIONS(&p.kge.protocol),
+        GS_OPT_SEED(&p.kge.seed),
+        GS_OPT_TEXT("--candidates", "FILE", &p.kge.candidates,
+                    "rank against the entities that this file names"),
+        GS_OPT_SWITCH("--per-relation", &p.kge.per_relation, "add each relation's own figures"),
+        GS_OPT_TEXT("--predictions", "FILE", &p.kge.predictions, "write each triple's two ranks"),
         GS_OPT_END
     };
     struct gs_output *out = NULL;
@@ -57,6 +77,7 @@ int main(int argc, char **argv)
     int rc = -1;
 
     gs_cli_parse(&cli, argc, argv, opts);
+    p.kge_opts = gs_opt_find(opts, "--no-eval-filter");
     if (gs_comm_init(p.threads, &err) == 0 &&
         gs_comm_open_output(&out, p.output, GS_OUTPUT_TEXT, &err) == 0 &&
         gs_comm_open_set(&model, p.model, "model|checkpoint", &err) == 0 &&

@@ -1,5 +1,7 @@
 #include "base/cli.h"
 #include "formats/graph_pack.h"
+#include "formats/triples_pack.h"
+#include "kge/import.h"
 
 static int pack_graph(int argc, char **argv)
 {
@@ -56,11 +58,83 @@ static int pack_graph(int argc, char **argv)
     return gs_pack_graph(in, out, &p, &err) < 0 ? gs_report(&err) : GS_OK;
 }
 
+static int pack_triples(int argc, char **argv)
+{
+    const struct gs_cli cli = { .tool = "gpack",
+                                .command = "triples",
+                                .summary = "Pack a knowledge graph into a shard." };
+    struct gs_pack_triples_params p = { .seed = 1 };
+    const char *in = "-", *out = "-";
+    struct gs_opt opts[] = {
+        GS_ARG("DATA", &in,
+               "a folder or archive with train.txt and the like, or one table to split"),
+        GS_OPT_TEXT("--output|-o", "FILE", &out, "where to write the shard"),
+        GS_OPT_TEXT("--format", "NAME", &p.format,
+                    "raw_udd_hrt for names, udd_hrt for ids; any order of h, r and t"),
+        GS_OPT_SWITCH("--has-edge-importance", &p.weighted,
+                      "training triples have a weight in column 4"),
+        GS_OPT_TEXT("--split-ratio", "A,B,C", &p.split_ratio,
+                    "split the triples at random in these shares"),
+        GS_OPT_SEED(&p.seed),
+
+        GS_OPT_HEADING("Loose files"),
+        GS_OPT_TEXT("--train", "FILE", &p.sets[GS_TRAIN], "the training triples"),
+        GS_OPT_TEXT("--valid", "FILE", &p.sets[GS_VALID], "the validation triples"),
+        GS_OPT_TEXT("--test", "FILE", &p.sets[GS_TEST], "the test triples"),
+        GS_OPT_TEXT("--entities", "FILE", &p.entities,
+                    "a line for each entity, which fixes their ids"),
+        GS_OPT_TEXT("--relations", "FILE", &p.relations, "likewise for relations"),
+
+        GS_OPT_HEADING("Tables, where detection needs help"),
+        GS_OPT_TEXT("--delimiter", "CHAR", &p.delimiter, "a character, 'tab' or 'space'"),
+        GS_OPT_CHOICE("--header", "auto|yes|no", &p.header, "the first row names the columns"),
+        GS_OPT_CHOICE("--comments", "auto|yes|no", &p.comments,
+                      "skip lines that start with # or %"),
+        GS_OPT_SWITCH("--no-quotes", &p.no_quotes, "take quotes for ordinary characters"),
+
+        GS_OPT_HEADING("DGL-KE's other flags"),
+        GS_OPT_REFUSED("--dataset", "NAME",
+                       "nothing is downloaded; name the data's folder as DATA"),
+        GS_OPT_REFUSED("--data-path", "DIR", "name the data's folder or archive as DATA"),
+        GS_OPT_REFUSED("--data-files", "FILE",
+                       "name each with --entities, --relations, --train, --valid or --test"),
+        GS_OPT_END
+    };
+    struct gs_err err;
+
+    gs_cli_parse(&cli, argc, argv, opts);
+    return gs_pack_triples(in, out, &p, &err) < 0 ? gs_report(&err) : GS_OK;
+}
+
+static int pack_model(int argc, char **argv)
+{
+    const struct gs_cli cli = { .tool = "gpack",
+                                .command = "model",
+                                .summary = "Pack DGL-KE's model folder into a model." };
+    struct gs_kge_import_params p = { 0 };
+    const char *in = "-", *out = "-";
+    struct gs_opt opts[] = {
+        GS_ARG("MODEL", &in, "a folder or archive with config.json and the .npy tables"),
+        GS_OPT_TEXT("--output|-o", "FILE", &out, "where to write the model"),
+        GS_OPT_TEXT("--entities", "FILE", &p.entities,
+                    "the map of ids to names, if it lies elsewhere"),
+        GS_OPT_TEXT("--relations", "FILE", &p.relations, "likewise for relations"),
+        GS_OPT_TEXT("--data", "TRIPLES", &p.data, "number the rows as this data set does"),
+        GS_OPT_END
+    };
+    struct gs_err err;
+
+    gs_cli_parse(&cli, argc, argv, opts);
+    return gs_kge_import(in, out, &p, &err) < 0 ? gs_report(&err) : GS_OK;
+}
+
 int main(int argc, char **argv)
 {
     const struct gs_cli cli = { .tool = "gpack", .summary = "Pack your own files into a shard." };
     const struct gs_command commands[] = {
         { "graph", "a graph with features and labels on its nodes", pack_graph },
+        { "triples", "a knowledge graph", pack_triples },
+        { "model", "a model that DGL-KE has trained", pack_model },
         { 0 },
     };
 

@@ -1,0 +1,124 @@
+#include <math.h>
+
+#include "base/cli.h"
+#include "kge/train.h"
+
+#define FIXED .role = GS_FIXED
+#define RECORDED .role = GS_RECORDED
+#define PACK_IT                                                                                    \
+    "pack the data with 'gpack triples DATA | gpart --num-parts N -o TRIPLES', and name TRIPLES"
+
+int main(int argc, char **argv)
+{
+    const struct gs_cli cli = { .tool = "kgtrain",
+                                .summary = "Train embeddings of a knowledge graph.",
+                                .ranked = true };
+    struct gs_kge_settings s = {
+        .data = "-",
+        .run = GS_RUN_DEFAULTS,
+        .model = { .kind = GS_TRANSE_L2, .hidden_dim = 400, .gamma = 12 },
+        .objective = { .margin = 1, .temperature = 1, .norm = 3, .coefficient = 2e-6 },
+        .sampling = { .chunk = 256 },
+        .protocol = GS_KGE_PROTOCOL_DEFAULTS,
+        .batch_size = 1024,
+        .workers = 1,
+        .rate = 0.01,
+        .rate_decay = 1,
+        .epochs = NAN,
+        .steps = 80000,
+        .log_interval = 1000,
+        .eval_interval = 10000,
+        .sync_interval = -1,
+    };
+    struct gs_kge_objective *o = &s.objective;
+    struct gs_opt opts[] = {
+        GS_ARG("TRIPLES", &s.data, "a knowledge graph, whole or in parts"),
+        GS_OPT_TEXT("--preset", "NAME", &s.preset,
+                    "a published recipe, such as complex-n3; options override it"),
+        GS_OPT_HEADING("The model"),
+        GS_KGE_MODEL_OPTIONS(&s.model),
+        GS_OPT_REAL("--init-std", "X", &s.deviation, 0, 1e6,
+                    "draw initial values normally; 0 for DGL-KE's uniform ones", FIXED),
+        GS_OPT_HEADING("Steps"),
+        GS_OPT_U64("--max-step", "N", &s.steps, 0, 1e9, "steps of each of DGL-KE's workers",
+                   RECORDED),
+        GS_OPT_U32("--num-proc", "N", &s.workers, 1, 8192,
+                   "that many workers; only multiplies steps and intervals", RECORDED),
+        GS_OPT_REAL("--num-epochs", "X", &s.epochs, 0, 1e6,
+                    "passes over the triples, in place of --max-step", RECORDED),
+        GS_OPT_U32("--batch-size", "N", &s.batch_size, 1, 1 << 20, "triples in a step", FIXED),
+        GS_OPT_REAL("--lr", "X", &s.rate, 0, INFINITY, "Adagrad's learning rate", FIXED),
+        GS_OPT_CHOICE("--optimizer", "row-adagrad|adagrad", &s.optimizer,
+                      "an accumulator for each row, or for each float", FIXED),
+        GS_OPT_U64("--log-interval|-log", "N", &s.log_interval, 0, 1e12,
+                   "steps between lines of the log; 0 for each epoch"),
+        GS_OPT_HEADING("Negatives"),
+        GS_OPT_U32("--neg-sample-size", "N", &s.sampling.chunk, 1, 1 << 20,
+                   "negatives of each triple", FIXED),
+        GS_OPT_SWITCH("--neg-deg-sample", &s.sampling.by_degree, "and as many again, by degree",
+                      FIXED),
+        GS_OPT_CHOICE("--negatives", "local|all", &s.sampling.negatives,
+                      "draw them from the rank's entities, or from all", FIXED),
+        GS_OPT_SWITCH("--one-vs-all|--1vsall", &s.one_vs_all, "draw none: score every entity",
+                      FIXED),
+        GS_OPT_HEADING("The loss"),
+        GS_OPT_CHOICE("--loss-genre", GS_KGE_LOSSES, &o->loss,
+                      "the loss; CE is softmax cross-entropy", FIXED),
+        GS_OPT_SWITCH("--pairwise|-pw", &o->pairwise, "take it of differences between scores",
+                      FIXED),
+        GS_OPT_REAL("--margin|-m", "X", &o->margin, -1e6, 1e6, "the hinge's margin", FIXED),
+        GS_OPT_SWITCH("--neg-adversarial-sampling|-adv", &o->adversarial,
+                      "weigh negatives by the softmax of their scores", FIXED),
+        GS_OPT_REAL("--adversarial-temperature|-a", "X", &o->temperature, 0, 1e6,
+                    "multiplies those scores", FIXED),
+        GS_OPT_SWITCH("--has-edge-importance", &s.weighted, "weigh triples by their importance",
+                      FIXED),
+        GS_OPT_CHOICE("--regularizer", "lp|n3", &o->regularizer, "DGL-KE's, or the nuclear 3-norm",
+                      FIXED),
+        GS_OPT_REAL("--regularization-coef|-rc", "X", &o->coefficient, 0, 1e6, "its weight", FIXED),
+        GS_OPT_U32("--regularization-norm|-rn", "P", &o->norm, 0, 16, "the power of lp", FIXED),
+        GS_OPT_REAL("--entity-dropout", "P", &o->entity_dropout, 0, 0.99,
+                    "chance of zeroing a float of an entity", FIXED),
+        GS_OPT_REAL("--relation-dropout", "P", &o->relation_dropout, 0, 0.99, "and of a relation",
+                    FIXED),
+        GS_OPT_HEADING("Evaluation"),
+        GS_OPT_SWITCH("--valid", &s.valid, "validate now and then, and at the end", RECORDED),
+        GS_OPT_U64("--eval-interval", "N", &s.eval_interval, 0, 1e12,
+                   "steps between validations; 0, as with --num-epochs, for each epoch", RECORDED),
+        GS_OPT_U32("--patience", "N", &s.patience, 0, INT32_MAX,
+                   "stop after so many that are no better; 0 never to", RECORDED),
+        GS_OPT_REAL("--lr-decay", "X", &s.rate_decay, 0, 1,
+                    "multiplies the learning rate after each of those", FIXED),
+        GS_OPT_SWITCH("--test", &s.test, "test the finished model"),
+        GS_KGE_PROTOCOL_OPTIONS(&s.protocol),
+        GS_OPT_HEADING("Threads"),
+        GS_OPT_SWITCH("--rel-part", &s.by_relation,
+                      "divide a rank's triples among its threads by relation", FIXED),
+        GS_OPT_I64("--force-sync-interval", "N", &s.sync_interval, -1, 1e6,
+                   "steps of each thread between barriers; -1 for 16"),
+        GS_RUN_OPTIONS(&s.run),
+        GS_OPT_SWITCH("--no-save-emb", &s.no_model, "write no model"),
+        GS_OPT_HEADING("DGL-KE's other flags"),
+        GS_OPT_REFUSED("--dataset", "NAME", PACK_IT),
+        GS_OPT_REFUSED("--data-path", "DIR", PACK_IT),
+        GS_OPT_REFUSED("--data-files", "FILE", PACK_IT),
+        GS_OPT_REFUSED("--format", "NAME", PACK_IT),
+        GS_OPT_REFUSED("--delimiter", "CHAR", PACK_IT),
+        GS_OPT_REFUSED("--save-path", "DIR",
+                       "name the model with -o; gexport writes DGL-KE's folder"),
+        GS_OPT_IGNORED("--batch-size-eval", "N", "ranking chooses its own blocks"),
+        GS_OPT_IGNORED("--num-thread", "N", "each of --threads is a worker"),
+        GS_OPT_IGNORED("--num-client-proc", "N", "give --num-proc the workers of all machines"),
+        GS_OPT_IGNORED("--async-update", NULL, "threads never wait to update a row"),
+        GS_OPT_IGNORED("--gpu", "N", "training runs on CPUs"),
+        GS_OPT_IGNORED("--mix-cpu-gpu", NULL, "training runs on CPUs"),
+        GS_OPT_IGNORED("--ip-config", "FILE", "mpirun or srun places the ranks"),
+        GS_OPT_IGNORED("--ssh-key", "FILE", "mpirun or srun starts the ranks"),
+        GS_OPT_IGNORED("--path", "DIR", "ranks need no workspace"),
+        GS_OPT_END
+    };
+    struct gs_err err;
+
+    gs_cli_parse(&cli, argc, argv, opts);
+    return gs_comm_finish(gs_kge_train(&s, opts, &err), &err);
+}

@@ -1,0 +1,84 @@
+/* Ranks each triple's head and tail among the entities of all ranks. Results do not depend on the
+ * number of ranks, parts or threads. */
+#ifndef GS_KGE_RANK_H
+#define GS_KGE_RANK_H
+
+#include "kge/known.h"
+#include "kge/sweep.h"
+
+#define GS_KGE_TIES "pessimistic|mean|optimistic"
+enum gs_kge_ties { GS_PESSIMISTIC, GS_MEAN, GS_OPTIMISTIC };
+
+struct gs_kge_protocol {
+    bool raw;       /* true triples stay among the candidates */
+    bool by_degree; /* the answers of the triples that share a sample join it */
+    uint32_t ties;
+    int64_t sample;  /* entities to rank against; all, unless positive */
+    double fraction; /* of the triples */
+};
+
+/* clang-format off */
+#define GS_KGE_PROTOCOL_DEFAULTS { .sample = -1, .fraction = 1 }
+#define GS_KGE_PROTOCOL_OPTIONS(p) \
+    GS_OPT_SWITCH("--no-eval-filter", &(p)->raw, "leave true triples among the candidates", \
+                  .role = GS_FIXED), \
+    GS_OPT_CHOICE("--ties", GS_KGE_TIES, &(p)->ties, \
+                  "whether equal scores rank above the answer, half do, or none", .role = GS_FIXED), \
+    GS_OPT_I64("--neg-sample-size-eval", "N", &(p)->sample, -1, GS_MAX_ENTITIES, \
+               "rank against so many entities, drawn at random; -1 for all", .role = GS_FIXED), \
+    GS_OPT_SWITCH("--neg-deg-sample-eval", &(p)->by_degree, "and against each other's answers", \
+                  .role = GS_FIXED), \
+    GS_OPT_REAL("--eval-percent", "SHARE", &(p)->fraction, 1e-9, 1, \
+                "rank this share of the triples; 1 for all", .role = GS_FIXED)
+/* clang-format on */
+
+GS_MUST_USE int gs_kge_protocol_check(const struct gs_kge_protocol *p, struct gs_err *err);
+
+/* Sums over queries. Zeroed, it has seen none. */
+struct gs_kge_metrics {
+    uint64_t queries, hits[3]; /* at 1, 3 and 10 */
+    double ranks, reciprocals;
+};
+
+void gs_kge_metrics_add(struct gs_kge_metrics *m, double rank);
+double gs_kge_mrr(const struct gs_kge_metrics *m);
+
+/* Add "count" (of triples), "mrr", "mr" and the hits to the open object. */
+void gs_kge_metrics_json(const struct gs_kge_metrics *m, struct gs_json *json);
+
+/* A triple, in the set's numbering, and its ranks by enum gs_kge_side. */
+struct gs_kge_ranked {
+    struct gs_triple triple;
+    double ranks[2];
+};
+
+struct gs_kge_ranker {
+    const struct gs_kge_tables *tables;
+    const struct gs_triples_share *share;
+    const struct gs_kge_protocol *protocol;
+    uint64_t seed;
+
+    /* If not NULL, the candidates are these entities of this rank, which ascend, and their like on
+     * the others: `n_listed_in_all` together. */
+    const uint32_t *listed;
+    uint64_t n_listed, n_listed_in_all;
+
+    /* If not NULL, called on every rank with each block of results. Unless something is drawn at
+     * random, they come in the order in which the triples were packed. */
+    int (*see)(void *context, const struct gs_kge_ranked *ranked, size_t count, struct gs_err *err);
+    void *context;
+
+    struct gs_kge_facts known[2]; /* zero it; gathered on first use */
+};
+
+/* Collective. Fails if a score is not finite. For training triples, the share must have been read
+ * with their positions. */
+GS_MUST_USE int gs_kge_rank(struct gs_kge_ranker *r, enum gs_split split,
+                            struct gs_kge_metrics *metrics, struct gs_err *err);
+
+/* Add how the ranks were found: "filtered", "ties", "candidates", "sampled". */
+void gs_kge_ranker_json(const struct gs_kge_ranker *r, struct gs_json *json);
+
+void gs_kge_ranker_free(struct gs_kge_ranker *r);
+
+#endif
