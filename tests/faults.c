@@ -2,6 +2,7 @@
  *
  *   FAULT_AT=N         the Nth write, sync, rename or mkdir under the working directory
  *   FAULT_SIGNAL=S     is preceded by this signal; without one, it fails as on a full disk
+ *   FAULT_AWAIT=1      which is not raised, but waited for
  *   FAULT_RANK=R       on this rank alone
  *   FAULT_REPORT=FILE  gets the name of that operation
  *   NO_EXCHANGE=1      renameat2 is unsupported, as on NFS and Lustre
@@ -40,15 +41,33 @@ static void report(const char *variable, const char *text)
     }
 }
 
+static volatile sig_atomic_t arrived;
+
+static void note_arrival(int number)
+{
+    arrived = number;
+}
+
+static void await(int number)
+{
+    struct sigaction usual;
+
+    sigaction(number, &(struct sigaction){ .sa_handler = note_arrival }, &usual);
+    while (!arrived)
+        usleep(10000);
+    sigaction(number, &usual, NULL);
+}
+
 static bool fails(const char *operation, const char *path)
 {
     char here[PATH_MAX];
 
     if (!getcwd(here, sizeof here) || (*path == '/' && strncmp(path, here, strlen(here)) != 0) ||
-        setting("FAULT_RANK") != setting("PMIX_RANK") ||
-        ++operations != setting("FAULT_AT"))
+        setting("FAULT_RANK") != setting("PMIX_RANK") || ++operations != setting("FAULT_AT"))
         return false;
     report("FAULT_REPORT", operation);
+    if (setting("FAULT_AWAIT"))
+        await((int)setting("FAULT_SIGNAL"));
     if (setting("FAULT_SIGNAL"))
         return raise((int)setting("FAULT_SIGNAL")) != 0;
     errno = ENOSPC;

@@ -103,6 +103,31 @@ locally() {
     gtrain -q g.shard --num-epochs 2 | cmp - run/model.shard
 }
 
+@test "a signal to a local submission makes the trainer save, and ends both" {
+    gsubmit gnn --run-dir run --local -q --ranks 2 --seeds 1-2 g.shard -- --num-epochs 100000000 2>messages 3>&- &
+    until [[ -s run/seed-1/log.jsonl ]]; do sleep 0.05; done
+    kill -TERM $!
+    wait $! || code=$?
+    ((code == 75))
+    [[ $(<messages) == *'seed-1'*'train     stopped'*'seed-2'*'train     not started'* ]]
+}
+
+@test "the user's files are never in the way of the run's, and runs of other submissions are marked" {
+    mkdir data && mv g.npz data && echo '0 1' >data/e.txt
+    fails 2 '*data is where the prepared data goes*' gsubmit gnn --run-dir . --local --pack '--edges data/e.txt'
+    fails 1 '*data: is in the way*' gsubmit gnn --run-dir . --local --ranks 2 g.shard
+    fails 2 '*data: is an input; choose another --run-dir*' gsubmit gnn --run-dir data --local data
+    fails 2 'gsubmit: DATA is missing*' locally --pack data/g.npz
+    fails 1 'gsubmit: none.csv: no such file or folder' locally --pack '--edges none.csv'
+    head -c 3000 g.shard >cut.shard
+    fails 1 'gsubmit: *cut.shard: truncated*' locally cut.shard
+    only_files data g.shard cut.shard
+    locally --seeds 1-2 g.shard
+    fails 2 "*is this run's own result*" locally --seeds 1 g.shard -- --init run/seed-1/model.shard
+    locally --seeds 1 g.shard -- --lr 0.1
+    [[ $(gsubmit --status run) == *$'seed-1\n  train'*$'seed-2\n  (from an earlier submission'* ]]
+}
+
 @test "quotes, blanks and substitutions in paths and values stay text" {
     odd='a b'\''c"d$(touch hit)*'
     mv g.npz "$odd.npz"

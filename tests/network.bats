@@ -5,7 +5,7 @@ load common
 load sandbox
 
 setup_file() {
-    start_sandbox || true
+    start_sandbox root || true
 }
 
 teardown_file() {
@@ -28,7 +28,7 @@ teardown_file() {
 		mkfifo ready
 		unshare --net --uts sh -c 'hostname second && echo >ready && exec sleep 100' >/dev/null 2>&1 &
 		export SECOND=$!
-		read -r <ready
+		read -r -t 20 <>ready
 		ip link add cable type veth peer name cable netns "$SECOND"
 		up() { ip link set lo up && ip address add "$1/24" dev cable && ip link set cable up; }
 		up 192.0.2.1

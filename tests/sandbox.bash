@@ -1,10 +1,11 @@
 # Namespaces for tests that listen on ports or start daemons. Nothing in one can reach the
 # machine's network, and ending its first process ends all the others.
 
-# start_sandbox: exports SANDBOX, or fails where namespaces are not allowed.
+# start_sandbox [root]: exports SANDBOX, or fails where namespaces are not allowed. With `root`,
+# an ordinary user is root inside it.
 start_sandbox() {
     local user=() tries
-    ((EUID == 0)) || user=(--map-current-user --keep-caps)
+    ((EUID == 0)) || user=("--map-${1:-current}-user" --keep-caps)
     unshare "${user[@]}" --net --uts --pid --fork --kill-child --mount-proc bash -ec '
         # Slurm resolves nothing, not even 127.0.0.1, without a second address.
         ip link set lo up && ip address add 127.0.0.2/8 dev lo

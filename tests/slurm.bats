@@ -131,7 +131,7 @@ submit_pausing() {
     cat >pausing <<-END
 		#!/bin/sh
 		test \$1 = gtrain && test \$PMIX_RANK = 0 && test \${SLURM_RESTART_COUNT:-0} -lt ${PAUSES:-1} &&
-		    export LD_PRELOAD=$BUILD/tests/faults.so FAULT_AT=30 FAULT_SIGNAL=$(kill -l STOP)
+		    export LD_PRELOAD=$BUILD/tests/faults.so FAULT_AT=30 FAULT_SIGNAL=$(kill -l "${PAUSE_SIGNAL:-STOP}")
 		exec "\$@"
 	END
     chmod +x pausing
@@ -242,6 +242,15 @@ as_if_undisturbed() {
     eventually queue_is_empty
     job_has run/train.job 'JobState=COMPLETED*Restarts=2 '
     holds 'map(select(.event == "stop").reason) == ["signal", "signal"]' run/log.jsonl
+    as_if_undisturbed run
+}
+
+# The warning is due two minutes before the limit, so at once; Slurm looks every half minute.
+@test "Slurm's own warning before the time limit does the same" {
+    # It follows a SIGCONT, which would wake a stopped rank too soon.
+    PAUSE_SIGNAL=USR1 FAULT_AWAIT=1 submit_pausing --sbatch-train '--time 2'
+    eventually queue_is_empty
+    job_has run/train.job 'JobState=COMPLETED*Restarts=[12] '
     as_if_undisturbed run
 }
 

@@ -9,18 +9,37 @@ check_usage() {
     ((status < 2)) || die 2 "${message##*$'\n'}"
 }
 
+is_shard() {
+    [[ -e $1/part-00000.shard ]] || { [[ -f $1 ]] && head -c 64 "$1" | grep -qa '"format":"graphshard"'; }
+}
+
+# check_inputs PATH...: they exist, and no stage will write over them or move them.
+check_inputs() {
+    local path run name
+    for path; do
+        [[ -f $path || -d $path ]] || die 1 "$path: no such file or folder"
+        path=$(realpath -- "$path")
+        [[ $path != "$dir" ]] || die 2 "$path: is an input; choose another --run-dir, which may lie inside it"
+        [[ $path/ != "$dir"/data/* ]] || die 2 "$dir/data is where the prepared data goes; choose another --run-dir"
+        for run in "${folders[@]}"; do
+            for name in model.shard checkpoints; do
+                [[ $path/ != "$run/$name"/* ]] || die 2 "$path: is this run's own result; copy it, or choose another --run-dir"
+            done
+        done
+    done
+}
+
 # Sets `prepared` to what the trainer reads, and `source` to the arguments from which
 # prepare.sbatch makes that: none for a shard that serves as it is.
 check_data() {
-    local about
+    local about inputs
     prepared=$dir/data source=("$kind" "${pack[@]}")
-    if [[ $data ]]; then
-        [[ -f $data || -d $data ]] || die 1 "$data: no such file or folder"
-        data=$(realpath -s -- "$data")
-    elif ((${#pack[@]} == 0)); then
-        die 2 'DATA is missing: a file or folder for gpack, or a shard'
-    fi
-    if [[ $data ]] && about=$(gshow --json "$data" 2>/dev/null); then
+    named_inputs "${pack[@]}"
+    [[ $data || ${#inputs[@]} -gt 0 ]] || die 2 'DATA is missing: a file or folder for gpack, or a shard'
+    check_inputs "${inputs[@]}" ${data:+"$data"}
+    [[ -z $data ]] || data=$(realpath -s -- "$data")
+    if [[ $data ]] && is_shard "$data"; then
+        about=$(gshow --json "$data" 2>&1) || die 1 "${about#gshow: }"
         [[ $about == "{\"kind\":\"$kind\","* ]] || die 1 "$data: wrong kind of shard: $trainer needs $kind"
         ((${#pack[@]} == 0)) || die 2 "$data is a shard already, so --pack does not apply"
         source=("$data")
@@ -35,12 +54,10 @@ check_data() {
         source+=(${data:+"$data"})
         check_usage gpack "${source[@]}"
     fi
-    [[ $(realpath -m -- "${data:-/}")/ != "$prepared"/* ]] ||
-        die 2 "$prepared is where the prepared data goes; choose another --run-dir"
 }
 
 check_options() {
-    local i word own ours='^(-o|--output|--log|--checkpoint|--check[-_]options|-h|--help|--version)(=|$)'
+    local i word own inputs ours='^(-o|--output|--log|--checkpoint|--check[-_]options|-h|--help|--version)(=|$)'
     for i in "${!folders[@]}"; do
         own_options "$i"
         for word in "${options[@]}" "${own[@]}" "${pack[@]}" "${eval[@]}"; do
@@ -48,6 +65,8 @@ check_options() {
         done
         # Seeds alone cannot make a difference here.
         [[ $i == 0 || ${#sweeps[@]} -gt 0 ]] || break
+        named_inputs "${options[@]}" "${own[@]}"
+        check_inputs "${inputs[@]}"
         check_usage "$trainer" "$prepared" "${options[@]}" "${own[@]}" --checkpoint "$dir" --check-options
     done
     check_usage geval model "$prepared" "${eval[@]}"

@@ -4,24 +4,18 @@
 # finished exactly when its product is there. STAGE.recipe says what the product is made from, and
 # a submission with another recipe first moves the product away.
 
-# fingerprint NAMES WORD...: a digest of the sizes and times of the files that are named, among
-# these words, by the options that match NAMES.
+# fingerprint PATH...: a digest of the sizes and times of the files there.
 fingerprint() {
-    local names=$1 word option='' outside=()
-    shift
+    local path outside=()
     [[ ! -d $dir ]] || outside=(-samefile "$dir" -prune -o) # the data's folder may hold the run's
-    for word; do
-        [[ $word != -*=* ]] || option=${word%%=*} word=${word#*=}
-        if [[ ${option//_/-} =~ ^--($names)$ && -e $word ]]; then
-            find -L "$(realpath -- "$word")" "${outside[@]}" -type f -printf '%s %T@ %P\n' | LC_ALL=C sort
-        fi
-        option=$word
+    for path; do
+        find -L "$(realpath -- "$path")" "${outside[@]}" -type f -printf '%s %T@ %P\n' | LC_ALL=C sort
     done | cksum
 }
 
 # Sets `recipe` to what decides the weights of run $1, and `length` to how long it trains.
 describe_training() {
-    local own word name='' words=()
+    local own word name='' words=() inputs
     own_options "$1"
     length=''
     for word in "${options[@]}" "${own[@]}"; do
@@ -34,7 +28,8 @@ describe_training() {
         esac
         [[ $word == "$name" ]] || name='' # otherwise its value is still to come
     done
-    recipe=$data_recipe$'\n'$(quoted "$trainer" "${words[@]}")$'\n'$(fingerprint 'init|config' "${words[@]}")
+    named_inputs "${words[@]}"
+    recipe=$data_recipe$'\n'$(quoted "$trainer" "${words[@]}")$'\n'$(fingerprint "${inputs[@]}")
 }
 
 # Prints what is to become of run $1.
@@ -59,11 +54,18 @@ judge() {
     fi
 }
 
+# Whether it is what prepare.sbatch made, which can be made again.
+is_ours() {
+    [[ -e $dir/prepare.recipe ]] && gshow "$1" &>/dev/null &&
+        [[ -f $1 || -z $(find "$1/" -mindepth 1 ! -name 'part-[0-9]*.shard') ]]
+}
+
 # Changes nothing. Sets `verdicts`, `to_prepare`, and the lists of runs `to_train` (and then to
 # evaluate) and `to_evaluate` (only).
 make_plan() {
-    local i inputs='data|edges|features|labels|train|valid|test|config|data-path|vocab|data-files'
-    data_recipe=$(quoted "$kind" "${pack[@]}" "$data")$'\n'$(fingerprint "$inputs" "${pack[@]}" --data "$data")
+    local i inputs
+    named_inputs "${pack[@]}"
+    data_recipe=$(quoted "$kind" "${pack[@]}" "$data")$'\n'$(fingerprint "${inputs[@]}" ${data:+"$data"})
     prepare_recipe=$data_recipe$'\n'"$ranks parts"
     verdicts=() to_prepare='' to_train=() to_evaluate=()
     for i in "${!folders[@]}"; do
@@ -75,6 +77,8 @@ make_plan() {
     done
     if ((${#source[@]})) && [[ ! -e $prepared || $prepare_recipe != "$(recorded "$dir/prepare.recipe")" ]]; then
         to_prepare=1
+        [[ ! -e $prepared ]] || is_ours "$prepared" ||
+            die 1 "$prepared: is in the way, and is not prepared data; choose another --run-dir"
     fi
 }
 
@@ -93,11 +97,11 @@ set_aside() {
 apply_plan() {
     local i run recipe length
     if [[ $to_prepare ]]; then
-        # Prepared data can be made again, if it is ours.
-        if [[ -e $dir/prepare.recipe ]]; then rm -rf "$prepared"; else set_aside "$dir" data; fi
+        rm -rf "$prepared"
         record "$dir/prepare.recipe" "$prepare_recipe"
     fi
     [[ -z $to_prepare && ${#source[@]} -gt 0 ]] || rm -f "$dir/prepare.job"
+    printf '%s\n' "${folders[@]#"$dir"}" >"$dir/runs.list"
     for i in "${to_train[@]}" "${to_evaluate[@]}"; do
         run=${folders[i]}
         case ${verdicts[i]} in

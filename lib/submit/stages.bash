@@ -31,10 +31,26 @@ script_of() {
     fi
 }
 
+# task_ranges RUN...: their tasks, as in 1-3,7.
+task_ranges() {
+    local i list='' last=-2
+    for i; do
+        if ((i != last + 1)); then
+            list+=,$((i + 1))
+        elif [[ ${list##*,} == *-* ]]; then
+            list=${list%-*}-$((i + 1))
+        else
+            list+=-$((i + 1))
+        fi
+        last=$i
+    done
+    echo "${list#,}"
+}
+
 # Sets `line` to the sbatch command. Later options win, so the user's come after our defaults.
 sbatch_line() {
     local -n extra=sbatch_$1
-    local i tasks='' id=%j script
+    local id=%j script
     line=(sbatch --parsable "--job-name=${dir##*/}-$1")
     if [[ $1 == prepare ]]; then
         line+=("${sbatch[@]}" --nodes=1 --ntasks=1 --cpus-per-task=1)
@@ -42,8 +58,7 @@ sbatch_line() {
         line+=("--ntasks=$ranks" "--cpus-per-task=${threads:-1}" "${sbatch[@]}")
     fi
     if [[ $sweeping && $1 != prepare ]]; then
-        for i in "${@:3}"; do tasks+=,$((i + 1)); done
-        line+=("--array=${tasks#,}") id=%A_%a
+        line+=("--array=$(task_ranges "${@:3}")") id=%A_%a
     fi
     line+=("${extra[@]}" "--output=${dir//%/%%}/output/$1-$id.txt")
     # Without the second option, a job whose dependency failed would wait for ever.
@@ -56,7 +71,11 @@ sbatch_line() {
 local_line() {
     local script
     line=(env -u GRAPHSHARD_SITE -u SLURM_JOB_ID -u SLURM_CPUS_PER_TASK)
-    line+=("GRAPHSHARD_LAUNCHER=mpirun -n $ranks --bind-to none --oversubscribe")
+    if ((ranks > 1)); then
+        line+=("GRAPHSHARD_LAUNCHER=mpirun -n $ranks --bind-to none --oversubscribe")
+    else
+        line+=(GRAPHSHARD_LAUNCHER=env)
+    fi
     [[ -z $threads ]] || line+=("OMP_NUM_THREADS=$threads")
     [[ -z $sweeping || $1 == prepare ]] || line+=("SLURM_ARRAY_TASK_ID=$(($2 + 1))")
     script_of "$1"
@@ -104,6 +123,10 @@ queue_stage() {
 run_stage() {
     local line i id status runs=("${@:3}")
     for i in "${runs[@]:-0}"; do
+        if [[ $interrupted ]]; then
+            ((outcome)) || outcome=75
+            return
+        fi
         case $1 in
         train) [[ -e $prepared ]] || continue ;;
         evaluate) [[ -e $prepared && -e ${folders[i]}/model.shard ]] || continue ;;
@@ -111,12 +134,29 @@ run_stage() {
         local_line "$1" "$i"
         quoted "${line[@]}" >>"$dir/commands"
         remember "$1" "local-$HOSTNAME-$$" "$i"
-        status=0
-        "${line[@]}" </dev/null 2>&1 | tee "$dir/output/$1-$id.txt" | relay || status=$?
+        run_to_the_end "$1" "$dir/output/$1-$id.txt" "${line[@]}"
         ((status == 0)) || outcome=$((status == 75 && outcome != 1 ? 75 : 1))
     done
 }
 
-relay() {
-    if [[ $quiet ]]; then cat >/dev/null; else cat >&2; fi
+interrupted=''
+
+# run_to_the_end STAGE OUTPUT COMMAND...: sets `status`. A signal to us makes a trainer save and
+# stop. Its own session keeps Ctrl-C from reaching mpirun, which would kill it instead.
+run_to_the_end() {
+    local output child again=1 teller passed=USR1
+    [[ $1 == train ]] || passed=TERM
+    exec {output}> >(trap '' INT HUP && if [[ $quiet ]]; then cat >"$2"; else tee -p "$2" >&2; fi)
+    teller=$!
+    setsid "${@:3}" </dev/null >&"$output" 2>&1 &
+    child=$!
+    exec {output}>&-
+    [[ $passed == USR1 ]] || child=-$child
+    trap 'interrupted=1 again=1; kill -s "$passed" -- "$child" 2>/dev/null || true' INT TERM HUP USR1
+    while ((again)); do
+        again=0 status=0
+        wait "${child#-}" || status=$?
+    done
+    trap - INT TERM HUP USR1
+    wait "$teller" || true
 }

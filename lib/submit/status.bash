@@ -90,6 +90,7 @@ show_status() {
         [[ -e $recipe ]] || continue
         run=${recipe%/*} obstacle=$unprepared
         [[ $run == "$dir" ]] || echo "${run##*/}"
+        grep -qxF -- "${run#"$dir"}" "$dir/runs.list" || echo '  (from an earlier submission, whose options may differ)'
         show_stage train "$run" model.shard
         show_stage evaluate "$run" metrics.json
         [[ ! -e $run/metrics.json ]] || printf '  %-9s %s\n' metrics "$(<"$run/metrics.json")"

@@ -31,6 +31,18 @@ add_words() {
     mapfile -d '' -O "${#array[@]}" array < <(xargs -r printf '%s\0' <<<"$3")
 }
 
+# named_inputs WORD...: sets `inputs` to the values of the options that name files to read.
+named_inputs() {
+    local word option='' names='edges|features|labels|train|valid|test|config|data-path|vocab|init|views|batches'
+    inputs=()
+    for word; do
+        [[ $word != -*=* ]] || option=${word%%=*} word=${word#*=}
+        # Some of these are switches in other tools.
+        [[ ! ${option//_/-} =~ ^--($names)$ || $word == -* ]] || inputs+=("$word")
+        option=$word
+    done
+}
+
 # record FILE TEXT, and recorded FILE, which gives nothing if there is none.
 record() {
     mkdir -p "${1%/*}"
