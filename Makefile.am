@@ -15,7 +15,7 @@ lib_libgraphshard_a_SOURCES =
 bin_PROGRAMS =
 check_PROGRAMS =
 dist_man_MANS =
-EXTRA_DIST = LICENSE build-aux/bootstrap
+EXTRA_DIST = LICENSE README.md lib/README.md build-aux/bootstrap examples
 
 include lib/submit/local.mk
 include lib/base/local.mk

@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -8,7 +9,7 @@
 #include "kge/eval.h"
 
 struct params {
-    const char *model, *data, *output;
+    const char *model, *data, *output, *predictions, *embeddings;
     uint32_t split; /* counted from GS_TRAIN */
     uint32_t batch_size, threads;
     struct gs_kge_eval_params kge;
@@ -27,6 +28,9 @@ static int evaluate(struct gs_set *model, const struct params *p, struct gs_json
     gs_comm_broadcast(method, sizeof method);
     gs_json_begin(json);
     gs_json_text(json, "split", gs_split_name(split));
+    if (p->embeddings && strcmp(method, "gnn") != 0)
+        return gs_everywhere(
+            gs_fail_usage(err, "--embeddings is only for graph networks; see gexport(1)"), err);
     if (strcmp(method, GS_KGE_METHOD) == 0)
         return gs_kge_eval(model, p->data, split, &p->kge, json, err);
     for (const struct gs_opt *opt = p->kge_opts; opt->type != GS_T_END; opt++)
@@ -34,7 +38,10 @@ static int evaluate(struct gs_set *model, const struct params *p, struct gs_json
             return gs_everywhere(gs_fail_usage(err, "%s is only for knowledge graphs", opt->names),
                                  err);
     if (strcmp(method, "gnn") == 0)
-        return gs_gnn_eval(model, p->data, split, p->batch_size, json, err);
+        return gs_gnn_eval(
+            model, p->data, split,
+            &(struct gs_gnn_eval_params){ p->predictions, p->embeddings, p->batch_size }, json,
+            err);
     return gs_everywhere(
         gs_fail(err, "%s: has the method '%s', which this build does not know; upgrade graphshard",
                 model->name, method),
@@ -57,6 +64,8 @@ int main(int argc, char **argv)
         GS_ARG("MODEL", &p.model, "a model or a checkpoint folder"),
         GS_ARG("DATA", &p.data, "a data set of the model's kind"),
         GS_OPT_CHOICE("--split", "train|valid|test", &p.split, "what to evaluate on"),
+        GS_OPT_TEXT("--predictions", "FILE", &p.predictions, "write a table of predictions"),
+        GS_OPT_TEXT("--embeddings", "FILE", &p.embeddings, "write each node's last hidden layer"),
         GS_OPT_U32("--batch-size-eval", "N", &p.batch_size, 1, INT32_MAX,
                    "nodes that a rank fetches for at a time"),
         GS_OPT_THREADS(&p.threads),
@@ -67,7 +76,6 @@ int main(int argc, char **argv)
         GS_OPT_TEXT("--candidates", "FILE", &p.kge.candidates,
                     "rank against the entities that this file names"),
         GS_OPT_SWITCH("--per-relation", &p.kge.per_relation, "add each relation's own figures"),
-        GS_OPT_TEXT("--predictions", "FILE", &p.kge.predictions, "write each triple's two ranks"),
         GS_OPT_END
     };
     struct gs_output *out = NULL;
@@ -77,6 +85,8 @@ int main(int argc, char **argv)
     int rc = -1;
 
     gs_cli_parse(&cli, argc, argv, opts);
+    signal(SIGUSR1, SIG_IGN); /* a job's warning before its time limit: there is nothing to save */
+    p.kge.predictions = p.predictions;
     p.kge_opts = gs_opt_find(opts, "--no-eval-filter");
     if (gs_comm_init(p.threads, &err) == 0 &&
         gs_comm_open_output(&out, p.output, GS_OUTPUT_TEXT, &err) == 0 &&

@@ -16,6 +16,7 @@ static int pack_graph(int argc, char **argv)
         GS_OPT_SWITCH("--directed", &p.directed, "keep the edges as listed; add no reverse edges"),
         GS_OPT_SWITCH("--normalize-rows", &p.normalize_rows,
                       "divide each node's features by their sum"),
+        GS_OPT_SWITCH("--multi-label", &p.multi_label, "a node may have any number of classes"),
         GS_OPT_TEXT("--split", "NAME", &p.split, "which of the data's own splits to use"),
         GS_OPT_TEXT("--split-ratio", "A,B,C", &p.split_ratio,
                     "split the labelled nodes at random in these shares"),

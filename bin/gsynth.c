@@ -26,6 +26,7 @@ static int synth_graph(int argc, char **argv)
                    "directed edges, two to a link; -1 for 10 a node"),
         GS_OPT_U32("--features", "N", &p.features, 1, GS_MAX_WIDTH, "features of each node"),
         GS_OPT_U32("--classes", "N", &p.classes, 2, GS_MAX_WIDTH, "number of classes"),
+        GS_OPT_SWITCH("--multi-label", &p.multi_label, "give nodes further classes"),
         GS_OPT_I64("--train", "N", &p.split[GS_TRAIN], -1, GS_MAX_NODES,
                    "training nodes; -1 for a tenth"),
         GS_OPT_I64("--valid", "N", &p.split[GS_VALID], -1, GS_MAX_NODES,

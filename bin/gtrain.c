@@ -5,17 +5,6 @@
 #define PACK_IT                                                                                    \
     "pack the data with 'gpack graph DATA | gpart --num-parts N -o GRAPH', and name GRAPH"
 
-/* One half of the chain's settings. */
-/* clang-format off */
-#define CHAIN_OPTIONS(x, side, items) \
-    GS_OPT_REAL("--mu-" x, "X", &(side).mu, 0, 1, "the change that dropped " items " should make", FIXED), \
-    GS_OPT_REAL("--sigma-delta-" x, "X", &(side).sigma, 1e-9, 100, "step in the share of " items " dropped", FIXED), \
-    GS_OPT_REAL("--a-" x, "X", &(side).a, 0, 1e9, "how far entropy widens the target for " items, FIXED), \
-    GS_OPT_REAL("--b-" x, "X", &(side).b, 1e-9, 1e9, "its width at zero entropy", FIXED), \
-    GS_OPT_REAL("--lam1-" x, "X", &(side).lam1, 0, 1e9, "weight of the energy of " items, FIXED), \
-    GS_OPT_REAL("--lam2-" x, "X", &(side).lam2, -1e9, 1e9, "weight of the binomial term of " items, FIXED)
-/* clang-format on */
-
 int main(int argc, char **argv)
 {
     const struct gs_cli cli = { .tool = "gtrain",
@@ -24,8 +13,7 @@ int main(int argc, char **argv)
     struct gs_gnn_settings s = {
         .graph = "-",
         .run = GS_RUN_DEFAULTS,
-        .layers = 2,
-        .hidden = 16,
+        .shape = { .layers = 2, .hidden = 16, .heads = 8 },
         .fan_out = "10,25",
         .epochs = 20,
         .batch_size = 1000,
@@ -34,20 +22,25 @@ int main(int argc, char **argv)
         .eval_every = 5,
         .rate = 0.003,
         .decay = 0.0005,
-        .objective = { .dropout = 0.5, .kl = NAN, .entropy_weight = NAN },
-        .chain = { GS_CHAIN_SIDE_UNSET, GS_CHAIN_SIDE_UNSET, .max_proposals = 1000 },
+        .augment = GS_AUGMENT_DEFAULTS(GS_AUG_NONE),
+        .objective = { .dropout = 0.5, .attention_dropout = 0.5, .kl = NAN, .entropy_weight = NAN },
     };
     struct gs_opt opts[] = {
         GS_ARG("GRAPH", &s.graph, "a graph, whole or in parts"),
         GS_OPT_HEADING("The network"),
-        GS_OPT_CHOICE("--arch", "sage", &s.arch, "the kind of layer", FIXED),
-        GS_OPT_U32("--num-layers", "N", &s.layers, 1, GS_MAX_LAYERS, "number of layers", FIXED),
-        GS_OPT_U32("--num-hidden", "N", &s.hidden, 1, GS_MAX_WIDTH, "width of the hidden layers",
+        GS_OPT_CHOICE("--arch", GS_GNN_ARCHS, &s.shape.arch, "the kind of layer", FIXED),
+        GS_OPT_U32("--num-layers", "N", &s.shape.layers, 1, GS_MAX_LAYERS, "number of layers",
                    FIXED),
-        GS_OPT_U32("--n-classes", "N", &s.classes, 0, GS_MAX_WIDTH,
+        GS_OPT_U32("--num-hidden", "N", &s.shape.hidden, 1, GS_MAX_WIDTH,
+                   "width of a hidden layer, or of each head", FIXED),
+        GS_OPT_U32("--num-heads", "N", &s.shape.heads, 1, GS_MAX_HEADS, "GAT's attention heads",
+                   FIXED),
+        GS_OPT_U32("--n-classes", "N", &s.shape.classes, 0, GS_MAX_WIDTH,
                    "outputs; 0 for the graph's classes", FIXED),
         GS_OPT_REAL("--dropout", "P", &s.objective.dropout, 0, 1, "chance of zeroing a hidden unit",
                     FIXED),
+        GS_OPT_REAL("--attention-dropout", "P", &s.objective.attention_dropout, 0, 1,
+                    "and one of GAT's attention weights", FIXED),
         GS_OPT_HEADING("Training"),
         GS_OPT_U32("--num-epochs", "N", &s.epochs, 0, INT32_MAX, "passes over the training nodes",
                    .role = GS_RECORDED),
@@ -55,10 +48,20 @@ int main(int argc, char **argv)
                    "training nodes in a step, over all ranks", FIXED),
         GS_OPT_TEXT("--fan-out", "N,N", &s.fan_out,
                     "neighbours drawn, input layer first; -1 for all", FIXED),
+        GS_OPT_SWITCH("--full-batch", &s.full_batch,
+                      "all nodes and edges in each step, on the paper's schedule", FIXED),
+        GS_OPT_TEXT("--batches", "FILE", &s.batches, "train on this stream from gsample"),
         GS_OPT_REAL("--lr", "X", &s.rate, 0, INFINITY, "Adam's learning rate", FIXED),
         GS_OPT_REAL("--decay", "X", &s.decay, 0, INFINITY, "weight decay", FIXED),
+        GS_OPT_TEXT("--class-weights", "X,X", &s.class_weights,
+                    "a weight for each class, or 'balanced'", FIXED),
+        GS_OPT_HEADING("Evaluation and reports"),
         GS_OPT_U32("--eval-every", "N", &s.eval_every, 0, INT32_MAX,
                    "epochs between evaluations; 0 for the last only", FIXED),
+        GS_OPT_CHOICE("--metric", GS_METRIC_WORDS, &s.metric, "what makes an evaluation the best",
+                      FIXED),
+        GS_OPT_U32("--patience", "N", &s.patience, 0, INT32_MAX,
+                   "end after so many that are not; 0 for never", .role = GS_RECORDED),
         GS_OPT_U32("--batch-size-eval", "N", &s.batch_size_eval, 1, INT32_MAX,
                    "nodes that a rank fetches for at a time"),
         GS_OPT_U32("--log-every", "N", &s.log_every, 1, 1e6,
@@ -66,19 +69,16 @@ int main(int argc, char **argv)
         GS_OPT_TEXT("--summary", "FILE", &s.summary, "append DistMHAug's summary line"),
         GS_OPT_TEXT("--graph-name", "NAME", &s.graph_name,
                     "the name in that line; by default GRAPH's"),
-        GS_OPT_HEADING("MH-Aug (what has no default comes from the preset)"),
-        GS_OPT_CHOICE("--aug", "none|mh", &s.augmentation, "augmentation", FIXED),
-        GS_OPT_CHOICE("--preset", GS_PRESETS, &s.preset, "settings of the chain and the losses",
-                      .role = GS_RECORDED),
+        GS_AUGMENT_OPTIONS(&s.augment),
+        GS_OPT_HEADING("Training on views (the weights' defaults come from the preset)"),
+        GS_OPT_TEXT("--views", "FILE", &s.views, "train on these from gaug, in place of --aug"),
         GS_OPT_REAL("--kl", "X", &s.objective.kl, 0, 1e9, "weight of the consistency loss", FIXED),
         GS_OPT_REAL("--entropy-weight", "X", &s.objective.entropy_weight, 0, 1e9,
                     "weight of the entropy loss", FIXED),
         GS_OPT_U32("--option-loss", "0|1", &s.objective.option_loss, 0, 1,
                    "consistency by KL, or by symmetrised KL", FIXED),
-        GS_OPT_U32("--max-proposals", "N", &s.chain.max_proposals, 1, INT32_MAX,
-                   "proposals in an epoch before it stalls", FIXED),
-        CHAIN_OPTIONS("e", s.chain.edges, "edges"),
-        CHAIN_OPTIONS("v", s.chain.nodes, "nodes"),
+        GS_OPT_U64("--total-proposals", "N", &s.total_proposals, 0, INT64_MAX,
+                   "end when the chain has made so many; 0 for never", .role = GS_RECORDED),
         GS_RUN_OPTIONS(&s.run),
         GS_OPT_HEADING("DistMHAug's other flags"),
         GS_OPT_REFUSED("--part-config", "FILE", PACK_IT),
@@ -93,6 +93,6 @@ int main(int argc, char **argv)
     };
     struct gs_err err;
 
-    gs_cli_parse(&cli, argc, argv, opts);
-    return gs_comm_finish(gs_gnn_train(&s, opts, &err), &err);
+    gs_cli_parse(&cli, argc, argv, s.opts = opts);
+    return gs_comm_finish(gs_gnn_train(&s, &err), &err);
 }

@@ -91,3 +91,10 @@ same_losses() {
 only_files() {
     diff <(find . -mindepth 1 -maxdepth 1 -printf '%P\n' | sort) <(printf '%s\n' "$@" | sed '/^$/d' | sort)
 }
+
+# same_weights MODEL MODEL: the tensors are equal bit for bit, whatever the recorded options.
+same_weights() {
+    numpy 'import sys
+a, b = ({k: v.tobytes() for k, v in shards.read(p)[1].items() if not k.startswith("gs.")} for p in sys.argv[1:])
+assert a and a == b' "$1" "$2"
+}

@@ -221,3 +221,15 @@ open('n', 'wb').write(rows.encode('utf-16'))"
     gpack graph -q --features n -o g.shard <<<'0 5'
     inspect g.shard "assert x.tolist() == [[v / 2] for v in range(6)] and not nodes"
 }
+
+@test "a mask from savetxt, a target-first header and a leaking label are not misread" {
+    numpy 'np.savetxt("x.txt", np.arange(12).reshape(6, 2) / 4)
+np.savetxt("y.txt", [0, 1, 0, 1, 0, 1], "%d")
+np.savetxt("mask.txt", [0, 0, 1, 1, 0, 1])'
+    printf '%s\n' target,origin 1,0 5,2 >edges.csv
+    gpack graph -q --directed --edges edges.csv --features x.txt --labels y.txt --train mask.txt -o g.shard
+    inspect g.shard 'assert edges == [(0, 1), (2, 5)] and list(split) == [0, 0, 1, 1, 0, 1]'
+    printf '%s\n' id,size,fraud 0,2.5,1 1,1.5,0 2,4.5,1 5,3.5,0 >nodes.csv
+    cut -d , -f 1,3 nodes.csv >labels.csv
+    refused "labels.csv: the label 'fraud' is a column of nodes.csv too*" --edges edges.csv --features nodes.csv --labels labels.csv
+}

@@ -104,3 +104,29 @@ assert old.keys() == new.keys()
 for name in old:
     assert name.startswith("gs.") or np.allclose(old[name], new[name], atol=1e-4), name' "$old/gnn-model.shard"
 }
+
+@test "the GCN and GAT models, views and batches of format version 1 open whole" {
+    old=$TOP/tests/fixtures/v1
+    graph=$old/graph.parts
+    geval "$old/gcn-model.shard" "$graph" | holds '.loss - 0.641443 | fabs < 1e-6'
+    geval "$old/gat-model.shard" "$graph" | holds '.loss - 0.641455 | fabs < 1e-6'
+
+    # The batches were drawn on the views.
+    gtrain -q "$graph" --views "$old/views.shard" --fan-out 2,2 --num-epochs 1 -o drawn.shard
+    gtrain -q "$graph" --batches "$old/batches.shard" | cmp - drawn.shard
+}
+
+@test "no tool writes over one of its inputs, or one output over another" {
+    gsynth graph --nodes 100 -o g.shard
+    gtrain -q g.shard -o model.shard
+    ln -s g.shard link.shard
+    sha256sum ./*.shard >../sums
+    fails 2 'gtrain: link.shard: is both --output and GRAPH*' gtrain g.shard -o link.shard
+    fails 2 'gtrain: g.shard: is both --log and GRAPH*' gtrain --log g.shard -o new.shard <g.shard
+    fails 2 'gtrain: *new.shard: is both --* and --*' gtrain g.shard --log new.shard -o ./new.shard
+    fails 2 'geval: model.shard: is both --predictions and MODEL*' geval model.shard g.shard --predictions model.shard
+    fails 2 'gshow: g.shard: is both --output and SHARD*' gshow g.shard -o g.shard
+    mkdir mine && cp model.shard mine
+    fails 1 "gpart: mine: will not replace a folder that holds 'model.shard'*" gpart -k 2 g.shard -o mine
+    sha256sum --check ../sums
+}

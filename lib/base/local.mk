@@ -8,6 +8,7 @@ lib_libgraphshard_a_SOURCES += \
     %D%/memory.c %D%/memory.h \
     %D%/message.c %D%/message.h \
     %D%/options.c %D%/options.h \
+    %D%/paths.c %D%/paths.h \
     %D%/random.c %D%/random.h \
     %D%/sort.c %D%/sort.h \
     %D%/text.c %D%/text.h \

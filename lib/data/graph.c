@@ -102,6 +102,8 @@ uint64_t gs_graph_data_id(const struct gs_graph *g)
     id = gs_digest(g->sources, g->offsets[n] * sizeof *g->sources, id);
     id = gs_digest(g->features, n * g->width * sizeof *g->features, id);
     id = gs_digest(g->labels, n * sizeof *g->labels, id);
+    if (g->targets)
+        id = gs_digest(g->targets, n * g->classes, id);
     id = gs_digest(g->split, n * sizeof *g->split, id);
     id = gs_digest(g->node_names.text.at, g->node_names.size, id);
     return gs_digest(g->class_names.text.at, g->class_names.size, id);
@@ -113,6 +115,7 @@ void gs_graph_free(struct gs_graph *g)
     free(g->sources);
     free(g->features);
     free(g->labels);
+    free(g->targets);
     free(g->split);
     gs_names_free(&g->node_names);
     gs_names_free(&g->class_names);

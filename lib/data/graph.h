@@ -8,7 +8,9 @@
 
 enum { GS_MAX_NODES = INT32_MAX, GS_MAX_WIDTH = 1 << 24, GS_UNLABELLED = -1 };
 
-/* Zeroed, it is empty. It owns its arrays, which come from gs_alloc. */
+/* Zeroed, it is empty. It owns its arrays, which come from gs_alloc.
+ * In a multi-label graph a node has any number of classes, which `targets` marks. Its label is
+ * then 0, or GS_UNLABELLED if its classes are not known, in which case its targets are zeros. */
 struct gs_graph {
     uint32_t nodes, width, classes; /* `width` features per node; either may be 0 */
     bool directed;                  /* if not, every edge has its reverse */
@@ -16,6 +18,7 @@ struct gs_graph {
     uint32_t *sources;              /* each in-list ascends */
     float *features;                /* [nodes][width] */
     int32_t *labels;                /* below `classes`, or GS_UNLABELLED */
+    uint8_t *targets;               /* [nodes][classes], each 0 or 1; NULL unless multi-label */
     uint8_t *split;                 /* enum gs_split; nodes in a set have labels */
     struct gs_names node_names, class_names; /* empty where numbers are the names */
 };

@@ -5,9 +5,15 @@
 
 #include "data/layout.h"
 
+static int inconsistent(const struct gs_record *r, const char *what, struct gs_err *err)
+{
+    return gs_fail(err, "%s: not a valid graph: %s", r->name, what);
+}
+
 int gs_graph_info_read(struct gs_graph_info *info, const struct gs_record *r, struct gs_err *err)
 {
     const char *directed = gs_record_text(r, "directed", err);
+    const char *multi_label = gs_dict_get(&r->meta, "multi_label");
 
     *info = (struct gs_graph_info){ .directed = directed && strcmp(directed, "true") == 0 };
     if (!directed || gs_record_id(r, "data_id", &info->data_id, err) < 0 ||
@@ -19,6 +25,9 @@ int gs_graph_info_read(struct gs_graph_info *info, const struct gs_record *r, st
     for (enum gs_split s = GS_TRAIN; s < GS_SPLITS; s++)
         if (gs_record_count(r, gs_split_name(s), info->nodes, &info->split_sizes[s], err) < 0)
             return -1;
+    info->multi_label = multi_label != NULL;
+    if (multi_label && (strcmp(multi_label, "true") != 0 || info->classes == 0))
+        return inconsistent(r, "multi_label must be true, and needs classes", err);
     return 0;
 }
 
@@ -30,11 +39,6 @@ struct piece {
     uint64_t at;          /* in the slice */
     uint64_t first_edge;  /* in the part */
 };
-
-static int inconsistent(const struct gs_record *r, const char *what, struct gs_err *err)
-{
-    return gs_fail(err, "%s: not a valid graph: %s", r->name, what);
-}
 
 static int get_vector(const struct piece *p, const char *name, enum gs_dtype dtype, void *slice,
                       struct gs_err *err)
@@ -80,6 +84,22 @@ static int check_piece(const struct gs_graph_slice *s, const struct gs_graph_inf
     return 0;
 }
 
+static int read_targets(const struct gs_graph *g, const struct piece *p, struct gs_err *err)
+{
+    if (gs_record_get(p->record, GS_MATRIX("targets", GS_U8, p->rows, g->classes), p->skip,
+                      p->count, g->targets + p->at * g->classes, err) < 0)
+        return -1;
+    for (uint64_t v = p->at; v < p->at + p->count; v++) {
+        uint8_t bits = 0;
+
+        for (uint32_t c = 0; c < g->classes; c++)
+            bits |= g->targets[v * g->classes + c];
+        if (g->labels[v] > 0 || bits > (g->labels[v] == GS_UNLABELLED ? 0 : 1))
+            return inconsistent(p->record, "a label or target is out of range", err);
+    }
+    return 0;
+}
+
 static int read_piece(struct gs_graph_slice *s, const struct gs_graph_info *info,
                       const struct piece *p, struct gs_err *err)
 {
@@ -93,7 +113,8 @@ static int read_piece(struct gs_graph_slice *s, const struct gs_graph_info *info
         gs_record_get(p->record, GS_MATRIX("features", GS_F32, p->rows, g->width), p->skip,
                       p->count, g->features + p->at * g->width, err) < 0 ||
         get_vector(p, "labels", GS_I32, g->labels, err) < 0 ||
-        get_vector(p, "split", GS_U8, g->split, err) < 0)
+        get_vector(p, "split", GS_U8, g->split, err) < 0 ||
+        (g->targets && read_targets(g, p, err) < 0))
         return -1;
     return check_piece(s, info, p, err);
 }
@@ -132,6 +153,7 @@ int gs_graph_slice_read(struct gs_graph_slice *s, struct gs_set *set,
         !(g->sources = gs_alloc(g->offsets[n], sizeof *g->sources, err)) ||
         !(g->features = gs_alloc(n, g->width * sizeof *g->features, err)) ||
         !(g->labels = gs_alloc(n, sizeof *g->labels, err)) ||
+        (info->multi_label && !(g->targets = gs_alloc(n, g->classes, err))) ||
         !(g->split = gs_alloc(n, sizeof *g->split, err)))
         goto done;
     for (uint32_t part = 0; part < set->id.parts; part++)
@@ -166,6 +188,7 @@ static int reorder(struct gs_graph *g, const struct gs_graph_slice *s, const uin
         !(g->sources = gs_alloc(from->offsets[n], sizeof *g->sources, err)) ||
         !(g->features = gs_alloc(n, row_size, err)) ||
         !(g->labels = gs_alloc(n, sizeof *g->labels, err)) ||
+        (from->targets && !(g->targets = gs_alloc(n, g->classes, err))) ||
         !(g->split = gs_alloc(n, sizeof *g->split, err)))
         return -1;
     for (size_t v = 0; v < n; v++) {
@@ -177,6 +200,8 @@ static int reorder(struct gs_graph *g, const struct gs_graph_slice *s, const uin
         g->offsets[v + 1] = next;
         memcpy(g->features + v * g->width, from->features + i * g->width, row_size);
         g->labels[v] = from->labels[i];
+        if (from->targets)
+            memcpy(g->targets + v * g->classes, from->targets + i * g->classes, g->classes);
         g->split[v] = from->split[i];
     }
     return 0;

@@ -9,7 +9,7 @@
 struct gs_graph_info {
     uint64_t data_id, nodes, edges, width, classes;
     uint64_t split_sizes[GS_SPLITS];
-    bool directed;
+    bool directed, multi_label;
 };
 
 GS_MUST_USE int gs_graph_info_read(struct gs_graph_info *info, const struct gs_record *record,
@@ -23,7 +23,8 @@ struct gs_graph_slice {
 };
 
 /* Read the nodes [first, end), opening only the parts that hold them. `starts` is the set's
- * part_starts. Names are not read. Free the slice even after failure. */
+ * part_starts. Names are not read. Even an empty slice of a multi-label graph has `targets`.
+ * Free the slice even after failure. */
 GS_MUST_USE int gs_graph_slice_read(struct gs_graph_slice *slice, struct gs_set *set,
                                     const struct gs_graph_info *info, const uint64_t *starts,
                                     uint64_t first, uint64_t end, struct gs_err *err);

@@ -100,16 +100,22 @@ static int check_counts(const struct gs_graph_share *s, const char *name, struct
     return 0;
 }
 
+int gs_graph_share_read(struct gs_graph_share *s, struct gs_set *set, struct gs_err *err)
+{
+    *s = (struct gs_graph_share){ 0 };
+    if (gs_comm_agree(read_own(s, set, err) < 0 ? -1 : find_halo(s, err), err) < 0 ||
+        check_counts(s, set->name, err) < 0)
+        return -1;
+    return add_halo_originals(s, err);
+}
+
 int gs_graph_share_load(struct gs_graph_share *s, const char *path, struct gs_err *err)
 {
     struct gs_set *set;
-    int rc = -1;
 
     *s = (struct gs_graph_share){ 0 };
-    if (gs_comm_open_set(&set, path, "graph", err) == 0 &&
-        gs_comm_agree(read_own(s, set, err) < 0 ? -1 : find_halo(s, err), err) == 0 &&
-        check_counts(s, set->name, err) == 0)
-        rc = add_halo_originals(s, err);
+    int rc = gs_comm_open_set(&set, path, "graph", err) < 0 ? -1 : gs_graph_share_read(s, set, err);
+
     gs_set_free(set);
     return rc;
 }

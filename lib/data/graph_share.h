@@ -26,6 +26,9 @@ struct gs_graph_share {
  * failure. */
 GS_MUST_USE int gs_graph_share_load(struct gs_graph_share *share, const char *path,
                                     struct gs_err *err);
+/* Likewise from a set that gs_comm_open_set has opened. */
+GS_MUST_USE int gs_graph_share_read(struct gs_graph_share *share, struct gs_set *set,
+                                    struct gs_err *err);
 void gs_graph_share_free(struct gs_graph_share *share);
 
 static inline uint32_t gs_graph_number(const struct gs_graph_share *share, uint32_t index)

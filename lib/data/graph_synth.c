@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/random.h"
 
@@ -101,6 +102,42 @@ static int make_features(struct gs_graph *g, const struct gs_graph_synth_params 
     return 0;
 }
 
+/* A node has its community's class. It also has class c if its features reach far enough along a
+ * random direction of c's own: about half of the community before c does, and few of the others. */
+static int make_targets(struct gs_graph *g, const struct gs_graph_synth_params *p,
+                        struct gs_err *err)
+{
+    const uint64_t width = g->width, classes = g->classes, key = gs_key(p->seed, "directions");
+    /* The features' spread along a direction, so that --signal leaves the classes' sizes alike. */
+    const double far = 1.5 * sqrt(1 + p->signal * p->signal / (double)width);
+    double *direction = gs_alloc(width, sizeof *direction, err);
+
+    if (!direction || !(g->targets = gs_alloc(g->nodes, classes, err))) {
+        free(direction);
+        return -1;
+    }
+    for (uint64_t c = 0; c < classes; c++) {
+        double squares = 0;
+
+        for (uint64_t j = 0; j < width; j++) {
+            direction[j] = gs_normal(gs_random(key, c * width + j));
+            squares += direction[j] * direction[j];
+        }
+        for (uint64_t v = 0; v < g->nodes; v++) {
+            const uint64_t community = (uint64_t)g->labels[v];
+            const double bar = (community + 1) % classes == c ? 0 : far * sqrt(squares);
+            double reach = 0;
+
+            for (uint64_t j = 0; j < width; j++)
+                reach += direction[j] * g->features[v * width + j];
+            g->targets[v * classes + c] = community == c || reach > bar;
+        }
+    }
+    memset(g->labels, 0, g->nodes * sizeof *g->labels);
+    free(direction);
+    return 0;
+}
+
 static int split_ratios(double ratios[GS_SPLITS], const struct gs_graph_synth_params *p,
                         struct gs_err *err)
 {
@@ -146,6 +183,8 @@ int gs_graph_synth(struct gs_graph *g, const struct gs_graph_synth_params *p, st
         gs_split_deal(g->split, p->nodes, NULL, ratios, p->seed);
         rc = make_links(g, p, ids, err) < 0 ? -1 : make_features(g, p, err);
     }
+    if (rc == 0 && p->multi_label)
+        rc = make_targets(g, p, err);
     free(ids);
     return rc;
 }

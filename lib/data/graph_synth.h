@@ -11,6 +11,7 @@ struct gs_graph_synth_params {
     int64_t split[GS_SPLITS]; /* -1 for a default share */
     double homophily, signal;
     uint64_t seed;
+    bool multi_label; /* nodes have further classes besides their community's */
 };
 
 /* Equal parameters give an equal graph. Free it even after failure. */

@@ -26,6 +26,8 @@ static int describe(struct gs_dict *meta, const struct gs_graph *g, uint64_t dat
 
     for (size_t i = 0; rc == 0 && i < GS_COUNT(counts); i++)
         rc = gs_dict_set(meta, err, counts[i].key, "%" PRIu64, counts[i].value);
+    if (rc == 0 && g->targets)
+        rc = gs_dict_set(meta, err, "multi_label", "true");
     return rc < 0 ? -1 : gs_dict_set(meta, err, "directed", "%s", g->directed ? "true" : "false");
 }
 
@@ -85,11 +87,13 @@ static int write_part(struct gs_output *out, const struct gs_graph *g,
         GS_VECTOR("split", GS_U8, n),
         GS_VECTOR("gs.class_names", GS_U8, g->class_names.size),
         GS_VECTOR("gs.node_names", GS_U8, name_bytes),
+        GS_MATRIX("targets", GS_U8, n, g->classes), /* last, as most graphs lack it */
     };
+    const size_t n_tensors = GS_COUNT(tensors) - (g->targets ? 0 : 1);
     struct gs_writer *w;
     int rc = -1;
 
-    if (gs_writer_open(&w, out, set, part, meta, tensors, GS_COUNT(tensors), err) < 0 ||
+    if (gs_writer_open(&w, out, set, part, meta, tensors, n_tensors, err) < 0 ||
         gs_writer_put(w, layout->starts, gs_tensor_size(&tensors[0]), err) < 0 ||
         gs_writer_put(w, nodes, n * sizeof *nodes, err) < 0 ||
         put_rows(w, g->offsets, sizeof *g->offsets, nodes, n, err) < 0 ||
@@ -106,6 +110,8 @@ static int write_part(struct gs_output *out, const struct gs_graph *g,
         if (gs_writer_put(w, name, strlen(name) + 1, err) < 0)
             goto done;
     }
+    if (g->targets && put_rows(w, g->targets, g->classes, nodes, n, err) < 0)
+        goto done;
     rc = gs_writer_finish(w, err);
 done:
     gs_writer_free(w);

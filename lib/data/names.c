@@ -1,6 +1,7 @@
 #include "data/names.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 int gs_names_add(struct gs_names *names, const char *name, size_t length, struct gs_err *err)
@@ -14,6 +15,18 @@ int gs_names_add(struct gs_names *names, const char *name, size_t length, struct
     memcpy(names->text.at + names->size, name, length);
     names->size += length;
     names->text.at[names->size++] = '\0';
+    return 0;
+}
+
+int gs_names_complete(struct gs_names *names, uint32_t count, struct gs_err *err)
+{
+    char number[16];
+
+    while (names->count < count)
+        if (gs_names_add(names, number,
+                         (size_t)snprintf(number, sizeof number, "%" PRIu32, names->count),
+                         err) < 0)
+            return -1;
     return 0;
 }
 

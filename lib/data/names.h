@@ -27,6 +27,9 @@ static inline const char *gs_name(const struct gs_names *names, uint32_t number)
 GS_MUST_USE int gs_names_add(struct gs_names *names, const char *name, size_t length,
                              struct gs_err *err);
 
+/* Name the items that have no name yet, up to `count`, by their numbers. */
+GS_MUST_USE int gs_names_complete(struct gs_names *names, uint32_t count, struct gs_err *err);
+
 /* Give the number of the name, adding it if it is new. */
 GS_MUST_USE int gs_names_intern(struct gs_names *names, const char *name, size_t length,
                                 uint32_t *number, struct gs_err *err);

@@ -6,6 +6,7 @@
 
 #include "base/bits.h"
 #include "base/message.h"
+#include "formats/draft_targets.h"
 
 void gs_draft_remark(struct gs_draft *d, const char *fmt, ...)
 {
@@ -123,6 +124,30 @@ int gs_draft_node_in(struct gs_draft *d, const struct gs_table *t, size_t column
     return gs_table_blame(t, err);
 }
 
+int gs_draft_class(struct gs_draft *d, struct gs_field name, uint32_t *class, struct gs_err *err)
+{
+    const uint32_t known = d->classes.count;
+    int64_t whole;
+
+    if (gs_ids_text(&d->classes, name, class, err) < 0)
+        return -1;
+    if (*class == known && gs_field_is_number(name) && !gs_field_whole(name, &whole) &&
+        strpbrk(gs_name(&d->classes.names, *class), ".,"))
+        return gs_fail(err, "the label '%.*s' is a real number, not a class; see --label-column%s",
+                       GS_SHOW(name),
+                       memchr(name.text, ',', name.length) ? " and --multi-label" : "");
+    return 0;
+}
+
+int gs_draft_reach_label(struct gs_draft *d, uint32_t node, struct gs_err *err)
+{
+    if (gs_grow(&d->labels, node + (size_t)1, err) < 0)
+        return -1;
+    while (d->n_labels <= node)
+        d->labels.at[d->n_labels++] = GS_NO_NAME;
+    return 0;
+}
+
 /* Move row v to numbers[v], following the cycles so that features are not held twice. */
 static int permute_rows(void *rows, size_t size, const uint32_t *numbers, uint32_t count,
                         struct gs_err *err)
@@ -151,7 +176,8 @@ static int sort_nodes(struct gs_draft *d, struct gs_graph *g, struct gs_err *err
 
     if (numbers &&
         permute_rows(g->features, g->width * sizeof *g->features, numbers, g->nodes, err) == 0 &&
-        permute_rows(g->labels, sizeof *g->labels, numbers, g->nodes, err) == 0)
+        permute_rows(g->labels, sizeof *g->labels, numbers, g->nodes, err) == 0 &&
+        (!g->targets || permute_rows(g->targets, g->classes, numbers, g->nodes, err) == 0))
         rc = permute_rows(g->split, sizeof *g->split, numbers, g->nodes, err);
     for (uint64_t e = 0; rc == 0 && e < d->n_edges; e++)
         d->edges.at[e] =
@@ -238,11 +264,24 @@ static int sort_classes(struct gs_draft *d, struct gs_graph *g, struct gs_err *e
 
         g->labels[v] = label == GS_NO_NAME || omit[label] ? GS_UNLABELLED : (int32_t)numbers[label];
     }
-    rc = d->class_names.count ? name_classes(d, g, err) : 0;
+    rc = 0;
 done:
     free(numbers);
     free(omit);
     return rc;
+}
+
+/* A comma before a space is more likely prose. */
+static void warn_of_lists(const struct gs_names *classes)
+{
+    for (uint32_t c = 0; c < classes->count; c++) {
+        const char *name = gs_name(classes, c), *mark = strpbrk(name, GS_CLASS_SEPARATORS);
+
+        if (mark && strncmp(mark, ", ", 2) != 0) {
+            gs_warn("'%s' was taken for one class; if it is a list, give --multi-label", name);
+            return;
+        }
+    }
 }
 
 static void drop_unlabelled_from_sets(struct gs_graph *g)
@@ -270,8 +309,10 @@ int gs_draft_finish(struct gs_draft *d, struct gs_graph *g, struct gs_edge_count
     d->split = NULL;
     if ((!g->features && !(g->features = gs_alloc(0, sizeof *g->features, err))) ||
         (!g->split && !(g->split = gs_zalloc(g->nodes, sizeof *g->split, err))) ||
-        sort_classes(d, g, err) < 0)
+        (d->p->multi_label ? gs_draft_finish_targets(d, g, err) : sort_classes(d, g, err)) < 0 ||
+        (d->class_names.count && name_classes(d, g, err) < 0))
         return -1;
+    warn_of_lists(&d->classes.names);
     drop_unlabelled_from_sets(g);
     if (gs_ids_warn_of_strays(&d->nodes, "node", err) < 0 ||
         gs_ids_warn_of_strays(&d->classes, "class", err) < 0)
@@ -289,7 +330,10 @@ void gs_draft_free(struct gs_draft *d)
     gs_names_free(&d->class_names);
     free(d->node_file);
     free(d->features.at);
+    gs_names_free(&d->feature_headings);
     free(d->labels.at);
+    free(d->targets.members.at);
+    gs_names_free(&d->targets.headings);
     free(d->edges.at);
     free(d->split);
 }

@@ -13,6 +13,20 @@
 
 enum gs_role { GS_ROLE_FEATURES, GS_ROLE_LABELS, GS_ROLE_EDGES, GS_ROLE_SETS, GS_ROLES };
 
+struct gs_member {
+    uint32_t node, class;
+};
+
+/* Which nodes are in which classes, in a multi-label graph (formats/draft_targets.h). */
+struct gs_draft_targets {
+    GS_ARRAY(struct gs_member) members;
+    uint64_t count;
+    uint32_t width;           /* of a matrix of flags; 0 if the classes come in lists */
+    struct gs_names headings; /* of its columns */
+    char separator;           /* of the lists, once one was seen */
+    bool remarked;            /* on a word that means unlabelled */
+};
+
 /* Set `p` and `dialects`, and zero the rest. Until the end, nodes and classes are numbered in
  * order of appearance. */
 struct gs_draft {
@@ -28,8 +42,10 @@ struct gs_draft {
 
     GS_ARRAY(float) features;
     uint32_t width;
-    GS_ARRAY(uint32_t) labels; /* GS_NO_NAME where none was given */
+    struct gs_names feature_headings; /* those that the user did not choose */
+    GS_ARRAY(uint32_t) labels;        /* GS_NO_NAME where none was given */
     uint32_t n_labels;
+    struct gs_draft_targets targets;
     GS_ARRAY(struct gs_edge) edges;
     uint64_t n_edges;
     uint8_t *split;   /* NULL until a set is read */
@@ -71,6 +87,13 @@ GS_MUST_USE int gs_draft_node(struct gs_draft *d, struct gs_field id, uint32_t *
 /* Likewise for a field of a table's present row, whose place the message names. */
 GS_MUST_USE int gs_draft_node_in(struct gs_draft *d, const struct gs_table *table, size_t column,
                                  uint32_t *node, struct gs_err *err);
+
+/* The class with this name, which may be new. On failure the caller adds the file and line. */
+GS_MUST_USE int gs_draft_class(struct gs_draft *d, struct gs_field name, uint32_t *class,
+                               struct gs_err *err);
+
+/* Extend `labels` as far as this node. */
+GS_MUST_USE int gs_draft_reach_label(struct gs_draft *d, uint32_t node, struct gs_err *err);
 
 GS_PRINTF(2) void gs_draft_remark(struct gs_draft *d, const char *fmt, ...);
 

@@ -30,9 +30,18 @@ static int choose_ends(struct gs_draft *d, const struct gs_table *t, size_t ends
     }
     ends[0] = gs_table_find_meaning(t, GS_MEANS_SOURCE);
     ends[1] = gs_table_find_meaning(t, GS_MEANS_TARGET);
-    if (ends[0] == GS_NO_COLUMN || ends[1] == GS_NO_COLUMN) {
+    if (t->columns == 2 && (ends[0] == GS_NO_COLUMN) != (ends[1] == GS_NO_COLUMN)) {
+        const bool source_named = ends[0] != GS_NO_COLUMN;
+
+        ends[source_named] = 1 - ends[!source_named];
+    } else if (ends[0] == GS_NO_COLUMN || ends[1] == GS_NO_COLUMN) {
         ends[0] = t->columns > 2 && gs_table_find_meaning(t, GS_MEANS_INDEX) == 0;
         ends[1] = ends[0] + 1;
+        if (gs_table_find_meaning(t, GS_MEANS_TARGET) == ends[0] ||
+            gs_table_find_meaning(t, GS_MEANS_SOURCE) == ends[1])
+            return gs_fail(err,
+                           "%s: the source may not come first; give --edge-columns, such as 2,1",
+                           t->name);
         if (t->header.count ? t->columns > ends[1] + 1 &&
                                   gs_table_find_meaning(t, GS_MEANS_OTHER) != ends[1] + 1
                             : may_be_other_data(t))

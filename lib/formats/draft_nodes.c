@@ -1,33 +1,30 @@
 /* Features and labels. One table may hold both. */
 #include <inttypes.h>
 
-#include "formats/draft.h"
+#include "formats/draft_targets.h"
 #include "formats/heading.h"
 
 /* What the columns of a node table are for. */
 struct plan {
     size_t id, label, index; /* each may be GS_NO_COLUMN */
     size_t *features, width;
+    size_t *flags, classes; /* a column per class, in place of `label` */
+    bool *is_flag;          /* by column */
     bool reads_labels;
 };
 
 static int set_label(struct gs_draft *d, uint32_t node, struct gs_field label, struct gs_err *err)
 {
-    const uint32_t known = d->classes.count;
     uint32_t number;
-    int64_t whole;
 
-    if (gs_grow(&d->labels, node + (size_t)1, err) < 0 ||
-        gs_ids_text(&d->classes, label, &number, err) < 0)
+    if (d->p->multi_label)
+        return gs_draft_class_list(d, node, label, err);
+    if (gs_draft_class(d, label, &number, err) < 0 || gs_draft_reach_label(d, node, err) < 0)
         return -1;
-    if (number == known && gs_field_is_number(label) && !gs_field_whole(label, &whole) &&
-        strpbrk(gs_name(&d->classes.names, number), ".,"))
-        return gs_fail(err, "the label '%.*s' is a real number, not a class; see --label-column",
-                       GS_SHOW(label));
-    while (d->n_labels <= node)
-        d->labels.at[d->n_labels++] = GS_NO_NAME;
     if (d->labels.at[node] != GS_NO_NAME && d->labels.at[node] != number)
-        return gs_fail(err, "a second label, '%.*s', for a node that has '%s'; each has one class",
+        return gs_fail(err,
+                       "a second label, '%.*s', for a node that has '%s'; each has one class "
+                       "without --multi-label",
                        GS_SHOW(label), gs_name(&d->classes.names, d->labels.at[node]));
     d->skipped += d->labels.at[node] == number;
     d->labels.at[node] = number;
@@ -74,6 +71,34 @@ static int pick(const struct gs_table *t, const char *option, const char *name, 
     return strcmp(name, "none") == 0 ? 0 : gs_table_select(t, option, name, column, 1, &count, err);
 }
 
+/* One column holds a class or a list of them; several hold a flag each. */
+static int pick_labels(const struct gs_draft *d, const struct gs_table *t, struct plan *plan,
+                       struct gs_err *err)
+{
+    size_t count;
+
+    if (strcmp(d->p->label_column, "none") == 0)
+        return 0;
+    if (gs_table_select(t, "--label-column", d->p->label_column, plan->flags, t->columns, &count,
+                        err) < 0)
+        return -1;
+    if (count == 1) {
+        plan->label = plan->flags[0];
+        return 0;
+    }
+    if (!d->p->multi_label)
+        return gs_fail_usage(err, "--label-column names more than 1 column, which needs "
+                                  "--multi-label");
+    for (; plan->classes < count; plan->classes++) {
+        const size_t c = plan->flags[plan->classes];
+
+        if (plan->is_flag[c])
+            return gs_fail_usage(err, "--label-column names column %zu twice", c + 1);
+        plan->is_flag[c] = true;
+    }
+    return 0;
+}
+
 /* An option is meant for one table, but the other may have a column of the same name. */
 static size_t namesake(const struct gs_table *t, const char *name)
 {
@@ -91,7 +116,7 @@ static int plan_label(const struct gs_draft *d, const struct gs_table *t, bool i
 
     plan->reads_labels = is_labels || !d->p->labels;
     if (wanted && plan->reads_labels)
-        return pick(t, "--label-column", wanted, &plan->label, err);
+        return pick_labels(d, t, plan, err);
     if ((plan->label = namesake(t, wanted)) != GS_NO_COLUMN)
         return 0;
     for (uint32_t c = 0; c < t->header.count; c++) {
@@ -99,6 +124,9 @@ static int plan_label(const struct gs_draft *d, const struct gs_table *t, bool i
         bool coordinate = gs_field_among(name, "y") && namesake(t, "x") != GS_NO_COLUMN;
 
         if (!(gs_heading_meaning(name) & GS_MEANS_LABEL) || coordinate || is_listed(plan, c))
+            continue;
+        if (d->p->multi_label && is_labels && plan->label != GS_NO_COLUMN &&
+            gs_draft_is_flags(d, t, c))
             continue;
         if (plan->label != GS_NO_COLUMN)
             return gs_fail(err, "%s: the labels may be '%s' or '%s'; give --label-column%s",
@@ -121,13 +149,16 @@ static int plan_id(struct gs_draft *d, const struct gs_table *t, bool is_labels,
         (plan->id = gs_table_find_meaning(t, GS_MEANS_ID)) != GS_NO_COLUMN)
         return 0;
 
-    while (first == plan->index || first == plan->label)
+    while (first == plan->index || first == plan->label ||
+           (first < t->columns && plan->is_flag[first]))
         first++;
     /* Of labels, the last column that is left holds the labels themselves. */
-    const bool spare = first + (is_labels && plan->label == GS_NO_COLUMN) < t->columns;
+    const bool spare =
+        first + (is_labels && plan->label == GS_NO_COLUMN && !plan->classes) < t->columns &&
+        !(d->p->multi_label && is_labels && gs_draft_is_flags(d, t, first));
     const size_t named = gs_table_find_meaning(t, GS_MEANS_SOME_ID);
-    if (named != GS_NO_COLUMN && named != plan->label && !is_listed(plan, named) &&
-        t->columns > 1 && looks_like_ids(t, named))
+    if (named != GS_NO_COLUMN && named != plan->label && !plan->is_flag[named] &&
+        !is_listed(plan, named) && t->columns > 1 && looks_like_ids(t, named))
         plan->id = named;
     else if (spare && t->columns > 1 && !is_listed(plan, first) &&
              (is_labels || looks_like_ids(t, first)))
@@ -143,7 +174,8 @@ static int plan_id(struct gs_draft *d, const struct gs_table *t, bool is_labels,
 
 static bool is_taken(const struct plan *plan, size_t column)
 {
-    return column == plan->id || column == plan->label || column == plan->index;
+    return column == plan->id || column == plan->label || column == plan->index ||
+           plan->is_flag[column];
 }
 
 static int plan_features(const struct gs_draft *d, const struct gs_table *t, struct plan *plan,
@@ -190,9 +222,87 @@ static int plan_remaining_label(const struct gs_table *t, struct plan *plan, str
     if (left != 1)
         return gs_fail(err,
                        "%s: %zu columns might hold labels, and a node has one class; give "
-                       "--label-column",
+                       "--label-column or --multi-label",
                        t->name, left);
     plan->label = last;
+    return 0;
+}
+
+/* The columns that are left hold a flag each, unless one is headed as the labels and no other
+ * looks like flags. */
+static int plan_remaining_flags(const struct gs_draft *d, const struct gs_table *t,
+                                struct plan *plan, struct gs_err *err)
+{
+    bool matrix = plan->label == GS_NO_COLUMN;
+    size_t left = 0;
+
+    for (size_t c = 0; c < t->columns; c++)
+        if (c != plan->id && c != plan->index && !is_listed(plan, c)) {
+            plan->flags[left++] = c;
+            matrix = matrix || (c != plan->label && gs_draft_is_flags(d, t, c));
+        }
+    if (!matrix || left < 2)
+        return 0;
+    plan->label = GS_NO_COLUMN;
+    for (; plan->classes < left; plan->classes++) {
+        const size_t c = plan->flags[plan->classes];
+        const char *name = t->header.count ? gs_name(&t->header, (uint32_t)c) : "";
+
+        if (gs_heading_meaning(gs_field(name)) & (GS_MEANS_SPLIT | GS_MEANS_ID))
+            return gs_fail(err, "%s: column %zu (%s) seems to be no class; give --label-column",
+                           t->name, c + 1, name);
+        plan->is_flag[c] = true;
+    }
+    return 0;
+}
+
+/* A network that is given its labels as features learns nothing else. */
+static int check_no_feature(const struct gs_draft *d, const struct gs_table *t, size_t column,
+                            const char *what, struct gs_err *err)
+{
+    const char *name = t->header.count ? gs_name(&t->header, (uint32_t)column) : "";
+
+    if (*name && gs_names_find(&d->feature_headings, name, strlen(name)) != GS_NO_NAME)
+        return gs_fail(err, "%s: the %s '%s' is a column of %s too; give --feature-columns",
+                       t->name, what, name, d->node_file);
+    return 0;
+}
+
+static int plan_targets(struct gs_draft *d, const struct gs_table *t, bool is_labels,
+                        struct plan *plan, struct gs_err *err)
+{
+    const char delimiter = t->rows.delimiter;
+
+    if (!d->p->label_column && (is_labels || plan->width > 0) &&
+        plan_remaining_flags(d, t, plan, err) < 0)
+        return -1;
+    if (plan->classes == 0 && is_labels && t->columns > 1 && t->header.count == 0 &&
+        !d->dialects[GS_ROLE_LABELS].delimiter && (delimiter == '|' || delimiter == ';'))
+        return gs_fail(err,
+                       "%s: '%c' may separate columns or classes; add a header, or give "
+                       "--delimiter",
+                       t->name, delimiter);
+    if (plan->classes == 0)
+        return 0;
+    for (size_t i = 0; i < plan->classes; i++)
+        if (check_no_feature(d, t, plan->flags[i], "class", err) < 0)
+            return -1;
+    return gs_draft_flag_columns(d, t, plan->flags, plan->classes, err);
+}
+
+/* The labels may come in a later file, and must not turn out to be among these features. */
+static int keep_feature_headings(struct gs_draft *d, const struct gs_table *t,
+                                 const struct plan *plan, struct gs_err *err)
+{
+    uint32_t number;
+
+    for (size_t i = 0; t->header.count && i < plan->width; i++) {
+        const struct gs_field name = gs_field(gs_name(&t->header, (uint32_t)plan->features[i]));
+
+        if (!gs_field_is_number(name) &&
+            gs_names_intern(&d->feature_headings, name.text, name.length, &number, err) < 0)
+            return -1;
+    }
     return 0;
 }
 
@@ -209,6 +319,8 @@ static int make_plan(struct gs_draft *d, const struct gs_table *t, bool is_label
                        "--header or --no-header",
                        t->name);
     if (!(plan->features = gs_alloc(t->columns, sizeof *plan->features, err)) ||
+        !(plan->flags = gs_alloc(t->columns, sizeof *plan->flags, err)) ||
+        !(plan->is_flag = gs_zalloc(t->columns, sizeof *plan->is_flag, err)) ||
         (list && gs_table_select(t, "--feature-columns", list, plan->features, t->columns,
                                  &plan->width, err) < 0))
         return -1;
@@ -218,16 +330,22 @@ static int make_plan(struct gs_draft *d, const struct gs_table *t, bool is_label
     if (!d->by_position &&
         (plan_label(d, t, is_labels, plan, err) < 0 || plan_id(d, t, is_labels, plan, err) < 0))
         return -1;
-    if (plan->id == plan->label && plan->id != GS_NO_COLUMN)
+    if (plan->id != GS_NO_COLUMN && (plan->id == plan->label || plan->is_flag[plan->id]))
         return gs_fail(err, "%s: column %zu cannot hold both ids and labels; give --id-column",
                        t->name, plan->id + 1);
+    if (d->p->multi_label && plan->reads_labels && plan_targets(d, t, is_labels, plan, err) < 0)
+        return -1;
+    if (is_labels && !plan->classes && plan_remaining_label(t, plan, err) < 0)
+        return -1;
     if (is_labels)
-        return plan_remaining_label(t, plan, err);
+        return plan->classes ? 0 : check_no_feature(d, t, plan->label, "label", err);
     if (plan->label != GS_NO_COLUMN && !d->p->label_column)
         gs_draft_remark(d, "column '%s' holds labels, not a feature",
                         gs_name(&t->header, (uint32_t)plan->label));
-    plan->reads_labels = plan->reads_labels && plan->label != GS_NO_COLUMN;
-    return plan_features(d, t, plan, err);
+    plan->reads_labels = plan->reads_labels && (plan->label != GS_NO_COLUMN || plan->classes);
+    if (plan_features(d, t, plan, err) < 0)
+        return -1;
+    return list ? 0 : keep_feature_headings(d, t, plan, err);
 }
 
 static int read_row(struct gs_draft *d, const struct gs_table *t, const struct plan *plan,
@@ -247,7 +365,9 @@ static int read_row(struct gs_draft *d, const struct gs_table *t, const struct p
         (gs_grow(&d->features, (row + (size_t)1) * plan->width, err) < 0 ||
          gs_table_reals(t, plan->features, plan->width, d->features.at + row * plan->width, err)))
         return -1;
-    if (plan->reads_labels && set_label(d, node, gs_table_field(t, plan->label), err) < 0)
+    if (plan->reads_labels &&
+        (plan->classes ? gs_draft_flag_row(d, node, t, plan->flags, err)
+                       : set_label(d, node, gs_table_field(t, plan->label), err)) < 0)
         return gs_table_blame(t, err);
     return 0;
 }
@@ -284,7 +404,9 @@ static int read_rows(struct gs_draft *d, struct gs_table *t, const struct plan *
 /* A first row of words, whose label no other node shares, may well have been a header. */
 static int check_first_label(const struct gs_draft *d, const struct gs_table *t, struct gs_err *err)
 {
-    for (uint32_t v = 1; v < d->n_labels; v++)
+    if (gs_draft_shares_first_class(d))
+        return 0;
+    for (uint32_t v = 1; !d->p->multi_label && v < d->n_labels; v++)
         if (d->labels.at[v] == d->labels.at[0])
             return 0;
     return gs_fail(err,
@@ -308,6 +430,8 @@ static int read_table(struct gs_draft *d, struct gs_stream *in, enum gs_role rol
     if (!is_labels)
         d->width = (uint32_t)plan.width;
     free(plan.features);
+    free(plan.flags);
+    free(plan.is_flag);
     gs_table_close(&t);
     return rc;
 }
@@ -331,8 +455,17 @@ static int read_label_array(struct gs_draft *d, struct gs_npy *a, struct gs_err 
 {
     struct gs_field label;
 
+    if (d->p->multi_label && d->p->label_column)
+        return gs_fail_usage(err, "%s: an array is read whole; only tables have columns to choose",
+                             a->name);
+    if (d->p->multi_label && a->dims == 2 && a->shape[1] != 1)
+        return gs_draft_flag_array(d, a, err);
+    if (d->p->multi_label && a->dims > 2)
+        return gs_fail(err, "%s: has shape %s; labels are nodes x classes", a->name, a->shape_text);
     if (a->count != a->shape[0] && a->count != a->shape[1])
-        return gs_fail(err, "%s: has shape %s, but a node has one class; if one-hot, take argmax",
+        return gs_fail(err,
+                       "%s: has shape %s, but a node has one class; give --multi-label, or "
+                       "if one-hot, take argmax",
                        a->name, a->shape_text);
     for (uint32_t v = 0; v < gs_min(a->count, GS_MAX_NODES); v++) {
         if (gs_npy_text(a, &label, err) < 0)

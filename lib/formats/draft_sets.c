@@ -25,9 +25,17 @@ static int add_node(struct gs_draft *d, uint32_t node, enum gs_split set, struct
 /* A list of ids has no reason to repeat 0 and 1. */
 static bool is_mask(const struct gs_table *t, size_t column)
 {
-    for (size_t row = 0; row < t->sample_rows; row++)
-        if (!gs_field_among(gs_table_sample(t, row, column), "0,1,0.0,1.0,true,false"))
+    for (size_t row = 0; row < t->sample_rows; row++) {
+        const struct gs_field cell = gs_table_sample(t, row, column);
+        const bool is_id = cell.length > 1 && cell.text[0] == '0' &&
+                           strspn(cell.text, "0123456789") == cell.length;
+        float value;
+
+        if (!gs_field_among(cell, "true,false") &&
+            (is_id || !(gs_field_real(cell, '.', &value) || gs_field_real(cell, ',', &value)) ||
+             (value != 0 && value != 1)))
             return false;
+    }
     return t->sample_rows > 2;
 }
 

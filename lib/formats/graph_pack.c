@@ -163,10 +163,10 @@ static void report(const struct gs_draft *d, const struct gs_graph *g,
         unlabelled += g->labels[v] == GS_UNLABELLED;
     }
     gs_note("%" PRIu32 " nodes (%" PRIu32 " unlabelled), %" PRIu64 " edges, %" PRIu32
-            " features, %" PRIu32 " classes; %" PRIu32 " train, %" PRIu32 " valid, %" PRIu32
+            " features, %" PRIu32 " classes%s; %" PRIu32 " train, %" PRIu32 " valid, %" PRIu32
             " test",
-            g->nodes, unlabelled, g->offsets[g->nodes], g->width, g->classes, sizes[GS_TRAIN],
-            sizes[GS_VALID], sizes[GS_TEST]);
+            g->nodes, unlabelled, g->offsets[g->nodes], g->width, g->classes,
+            g->targets ? " (multi-label)" : "", sizes[GS_TRAIN], sizes[GS_VALID], sizes[GS_TEST]);
     if (g->directed)
         strcpy(done, "kept as they are");
     else

@@ -16,7 +16,7 @@ struct gs_pack_graph_params {
     uint32_t first_id;
     const char *split, *split_ratio;
     uint64_t seed;
-    bool no_quotes, directed, normalize_rows;
+    bool no_quotes, directed, normalize_rows, multi_label;
 };
 
 /* Pack the folder, archive or file `in` ("-" is standard input, unless p->edges is given), and

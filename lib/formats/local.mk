@@ -3,6 +3,7 @@ lib_libgraphshard_a_SOURCES += \
     %D%/draft_edges.c \
     %D%/draft_nodes.c \
     %D%/draft_sets.c \
+    %D%/draft_targets.c %D%/draft_targets.h \
     %D%/field.c %D%/field.h \
     %D%/graph_pack.c %D%/graph_pack.h \
     %D%/gzip_check.c %D%/gzip_check.h \

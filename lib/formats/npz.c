@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "formats/draft.h"
+#include "formats/draft_targets.h"
 
 enum { CHUNK = 1024 };
 
@@ -126,8 +126,24 @@ static int open_csr(struct csr *m, struct gs_draft *d, struct npz *z, const char
                            matrix);
 }
 
-/* Add every entry that is not zero to the edges, or else to the features. */
-static int read_entries(struct csr *m, struct gs_draft *d, bool edges, struct gs_err *err)
+static int add_entry(struct gs_draft *d, const struct csr *m, enum gs_role role, uint32_t row,
+                     uint32_t column, float value, struct gs_err *err)
+{
+    const char *name = m->values.array.name;
+
+    if (role == GS_ROLE_LABELS && value != 0 && value != 1)
+        return gs_fail(err, "%s: row %" PRIu32 " (from 0) holds %g, which is not 0 or 1", name, row,
+                       value);
+    if (role == GS_ROLE_LABELS)
+        return gs_draft_flag(d, row, column, value == 1, err);
+    if (role == GS_ROLE_EDGES && value != 0)
+        d->edges.at[d->n_edges++] = (struct gs_edge){ row, column };
+    if (role == GS_ROLE_FEATURES && !isfinite(d->features.at[row * m->shape[1] + column] += value))
+        return gs_fail(err, "%s: row %" PRIu32 " overflows float32", name, row);
+    return 0;
+}
+
+static int read_entries(struct csr *m, struct gs_draft *d, enum gs_role role, struct gs_err *err)
 {
     const uint64_t entries = m->indices.array.count;
     int64_t columns[CHUNK];
@@ -145,17 +161,16 @@ static int read_entries(struct csr *m, struct gs_draft *d, bool edges, struct gs
         if (columns[i] < 0 || columns[i] >= m->shape[1])
             return gs_fail(err, "%s: column %" PRId64 " is outside a matrix of %" PRId64,
                            m->indices.array.name, columns[i], m->shape[1]);
-        if (edges && values[i] != 0)
-            d->edges.at[d->n_edges++] = (struct gs_edge){ row, (uint32_t)columns[i] };
-        if (!edges && !isfinite(d->features.at[row * m->shape[1] + columns[i]] += values[i]))
-            return gs_fail(err, "%s: row %" PRIu32 " overflows float32", m->values.array.name, row);
+        if (add_entry(d, m, role, row, (uint32_t)columns[i], values[i], err) < 0)
+            return -1;
     }
     return 0;
 }
 
-static int read_csr(struct gs_draft *d, struct npz *z, bool edges, struct gs_err *err)
+static int read_csr(struct gs_draft *d, struct npz *z, enum gs_role role, struct gs_err *err)
 {
-    const char *matrix = edges ? "adj" : "attr";
+    const bool edges = role == GS_ROLE_EDGES;
+    const char *matrix = edges ? "adj" : role == GS_ROLE_LABELS ? "labels" : "attr";
     struct csr m = { 0 };
     int rc = open_csr(&m, d, z, matrix, err);
 
@@ -164,13 +179,17 @@ static int read_csr(struct gs_draft *d, struct npz *z, bool edges, struct gs_err
                      m.shape[1]);
     if (rc == 0 && edges) {
         rc = gs_reserve(&d->edges, m.indices.array.count, err);
+    } else if (rc == 0 && role == GS_ROLE_LABELS) {
+        rc = gs_draft_flag_width(d, (uint64_t)m.shape[1], z->source->name, err);
+        for (uint32_t v = 0; rc == 0 && v < d->nodes.count; v++) /* an empty row is zeros */
+            rc = gs_draft_flag(d, v, 0, false, err);
     } else if (rc == 0) {
         d->width = (uint32_t)m.shape[1];
         d->features.at = gs_zalloc(d->nodes.count, d->width * sizeof *d->features.at, err);
         rc = d->features.at ? 0 : -1;
     }
     if (rc == 0)
-        rc = read_entries(&m, d, edges, err);
+        rc = read_entries(&m, d, role, err);
     close_member(&m.indices);
     close_member(&m.values);
     free(m.starts);
@@ -212,20 +231,26 @@ static int read_graph(struct gs_draft *d, struct npz *z, struct gs_err *err)
     struct gs_source *source = z->source;
     const uint32_t edges = take(z, EDGE_KEYS);
     const uint32_t features = take(z, "x,features,feat,feats,node_features,node_feat,attr_matrix");
-    const uint32_t labels = take(z, "y,labels,label,node_labels,node_label");
+    const bool sparse_labels = find(source, "labels_indptr,labels_matrix.indptr") != GS_NO_NAME;
+    const uint32_t labels =
+        sparse_labels ? GS_NO_NAME : take(z, "y,labels,label,node_labels,node_label");
 
     take(z, "num_edges_list");
     d->square_edges = edges == find(source, "edge_index") ? GS_PAIRS_IN_COLUMNS : GS_PAIRS_IN_ROWS;
-    if (find(source, "labels_indptr,labels_matrix.indptr") != GS_NO_NAME)
-        return gs_fail(err, "%s: has a matrix of labels, but a node has one class", source->name);
+    if (sparse_labels && !d->p->multi_label)
+        return gs_fail(err,
+                       "%s: has a matrix of labels, but a node has one class; give "
+                       "--multi-label",
+                       source->name);
     if (read_counted(d, z, err) < 0 ||
         gs_draft_file(d, source, features, GS_ROLE_FEATURES, GS_UNSPLIT, err) < 0 ||
         (features == GS_NO_NAME && find(source, "attr_indptr,attr_matrix.indptr") != GS_NO_NAME &&
-         read_csr(d, z, false, err) < 0) ||
+         read_csr(d, z, GS_ROLE_FEATURES, err) < 0) ||
+        (sparse_labels && read_csr(d, z, GS_ROLE_LABELS, err) < 0) ||
         gs_draft_file(d, source, labels, GS_ROLE_LABELS, GS_UNSPLIT, err) < 0)
         return -1;
     if (edges == GS_NO_NAME)
-        return read_csr(d, z, true, err);
+        return read_csr(d, z, GS_ROLE_EDGES, err);
     return gs_draft_file(d, source, edges, GS_ROLE_EDGES, GS_UNSPLIT, err);
 }
 

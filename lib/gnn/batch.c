@@ -36,41 +36,48 @@ done:
     return rc;
 }
 
-int gs_batches_init(struct gs_batches *b, const struct gs_graph_share *g, uint64_t batch_size,
-                    bool with_extra, uint64_t seed, struct gs_err *err)
+int gs_index_originals(struct gs_idmap *map, const struct gs_graph_share *g, struct gs_err *err)
 {
-    const uint64_t total = g->info.split_sizes[GS_TRAIN];
+    if (gs_idmap_reset(map, g->own.nodes, err) < 0)
+        return -1;
+    for (uint32_t v = 0; v < g->own.nodes; v++)
+        gs_idmap_add(map, g->originals[v]);
+    return 0;
+}
+
+int gs_batches_init(struct gs_batches *b, const struct gs_graph_share *g, uint64_t batch_size,
+                    enum gs_extra with, uint64_t seed, struct gs_err *err)
+{
+    const uint64_t total = g->info.split_sizes[GS_TRAIN],
+                   most = with == GS_ALL_NODES ? g->own.nodes : gs_min(batch_size, total);
 
     *b = (struct gs_batches){ .graph = g,
                               .batch_size = gs_min(batch_size, total),
                               .per_epoch = gs_ceil_div(total, batch_size),
                               .seed = seed,
-                              .with_extra = with_extra };
-    if (list_training_nodes(b, err) < 0)
+                              .with = with };
+    if (list_training_nodes(b, err) < 0 || !(b->extra = gs_alloc(most, sizeof *b->extra, err)) ||
+        !(b->extra_places = gs_alloc(most, sizeof *b->extra_places, err)))
         return -1;
-    if (!with_extra)
-        return 0;
-    if (!(b->extra = gs_alloc(b->batch_size, sizeof *b->extra, err)) ||
-        !(b->extra_places = gs_alloc(b->batch_size, sizeof *b->extra_places, err)) ||
-        gs_idmap_reset(&b->by_original, g->own.nodes, err) < 0)
-        return -1;
-    for (uint32_t v = 0; v < g->own.nodes; v++)
-        gs_idmap_add(&b->by_original, g->originals[v]);
-    return 0;
+    return with == GS_AS_MANY_AGAIN ? gs_index_originals(&b->by_original, g, err) : 0;
 }
 
-static void add_extra(struct gs_batches *b, uint64_t step, struct gs_batch *batch)
+static void add_extra(struct gs_batches *b, struct gs_batch *batch, uint32_t index)
 {
-    const struct gs_permutation order =
-        gs_permutation(gs_random(gs_key(b->seed, "extra nodes"), step), b->graph->info.nodes);
+    b->extra[batch->n_extra] = b->graph->first + index;
+    b->extra_places[batch->n_extra++] = gs_idmap_add(&b->seeds, b->graph->first + index);
+}
 
-    for (uint64_t i = 0; i < batch->size; i++) {
+static void draw_extra(struct gs_batches *b, struct gs_batch *batch)
+{
+    const struct gs_permutation order = gs_permutation(
+        gs_random(gs_key(b->seed, "extra nodes"), batch->step), b->graph->info.nodes);
+
+    for (uint64_t i = 0; i < batch->extra_size; i++) {
         uint32_t index = gs_idmap_find(&b->by_original, (uint32_t)gs_permute(&order, i));
 
-        if (index == GS_NO_ID)
-            continue;
-        b->extra[batch->n_extra] = b->graph->first + index;
-        b->extra_places[batch->n_extra++] = gs_idmap_add(&b->seeds, b->graph->first + index);
+        if (index != GS_NO_ID)
+            add_extra(b, batch, index);
     }
 }
 
@@ -81,10 +88,15 @@ int gs_batches_get(struct gs_batches *b, uint64_t step, struct gs_batch *batch, 
     const struct gs_permutation order =
         gs_permutation(gs_random(gs_key(b->seed, "batches"), step / b->per_epoch), total);
 
-    *batch = (struct gs_batch){ .size = gs_min(b->batch_size, total - first),
+    *batch = (struct gs_batch){ .step = step,
+                                .size = gs_min(b->batch_size, total - first),
                                 .extra = b->extra,
                                 .extra_places = b->extra_places };
-    if (gs_idmap_reset(&b->seeds, gs_min(2 * batch->size, b->graph->own.nodes), err) < 0)
+    batch->extra_size = b->with == GS_ALL_NODES       ? b->graph->info.nodes
+                        : b->with == GS_AS_MANY_AGAIN ? batch->size
+                                                      : 0;
+    if (gs_idmap_reset(&b->seeds, gs_min(batch->size + batch->extra_size, b->graph->own.nodes),
+                       err) < 0)
         return -1;
     for (uint64_t i = first; i < first + batch->size; i++) {
         uint32_t index = b->training[gs_permute(&order, i)];
@@ -93,8 +105,10 @@ int gs_batches_get(struct gs_batches *b, uint64_t step, struct gs_batch *batch, 
             gs_idmap_add(&b->seeds, b->graph->first + index);
     }
     batch->n_labelled = b->seeds.count;
-    if (b->with_extra)
-        add_extra(b, step, batch);
+    if (b->with == GS_AS_MANY_AGAIN)
+        draw_extra(b, batch);
+    for (uint32_t v = 0; b->with == GS_ALL_NODES && v < b->graph->own.nodes; v++)
+        add_extra(b, batch, v);
     batch->seeds = b->seeds.ids.at;
     batch->n_seeds = b->seeds.count;
     return 0;
@@ -107,4 +121,13 @@ void gs_batches_free(struct gs_batches *b)
     gs_idmap_free(&b->seeds);
     free(b->extra);
     free(b->extra_places);
+}
+
+int gs_batch_sample(const struct gs_batch *b, struct gs_sampler *sampler, struct gs_sample *sample,
+                    enum gs_view_role role, const struct gs_view *view, uint64_t seed,
+                    struct gs_err *err)
+{
+    return gs_sample_draw(sampler, sample, view, role == GS_CURRENT ? b->extra : b->seeds,
+                          role == GS_CURRENT ? b->n_extra : b->n_seeds,
+                          gs_random(gs_key(seed, "neighbours"), b->step * GS_VIEWS + role), err);
 }

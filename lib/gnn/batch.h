@@ -3,12 +3,15 @@
 #ifndef GS_GNN_BATCH_H
 #define GS_GNN_BATCH_H
 
-#include "base/idmap.h"
-#include "data/graph_share.h"
+#include "gnn/sample.h"
+
+/* The graphs that a batch is sampled on. Without augmentation there is only the first. */
+enum gs_view_role { GS_ORIGINAL, GS_PREVIOUS, GS_CURRENT, GS_VIEWS };
 
 /* This rank's part of one batch. */
 struct gs_batch {
-    uint64_t size; /* of the whole batch, over all ranks */
+    uint64_t step;             /* counted from the start of the run */
+    uint64_t size, extra_size; /* of the whole batch, over all ranks */
 
     /* Node numbers without repeats: the labelled members, then any extra ones not among them. */
     const uint32_t *seeds;
@@ -19,10 +22,12 @@ struct gs_batch {
     uint32_t n_extra;
 };
 
+enum gs_extra { GS_NO_EXTRA, GS_AS_MANY_AGAIN, GS_ALL_NODES };
+
 struct gs_batches {
     const struct gs_graph_share *graph;
     uint64_t batch_size, per_epoch, seed;
-    bool with_extra;
+    enum gs_extra with;
 
     uint32_t *training;          /* in order of original id: the index, or GS_NO_ID if not ours */
     struct gs_idmap by_original; /* own nodes' indices */
@@ -30,15 +35,25 @@ struct gs_batches {
     uint32_t *extra, *extra_places;
 };
 
-/* Collective. `with_extra` adds to each batch as many nodes again. Free it even after failure. */
+/* Collective. Free it even after failure. */
 GS_MUST_USE int gs_batches_init(struct gs_batches *batches, const struct gs_graph_share *graph,
-                                uint64_t batch_size, bool with_extra, uint64_t seed,
+                                uint64_t batch_size, enum gs_extra with, uint64_t seed,
                                 struct gs_err *err);
 
-/* The batch of a step, counted from the start of the run. It lasts until the next call. */
+/* The batch lasts until the next call. */
 GS_MUST_USE int gs_batches_get(struct gs_batches *batches, uint64_t step, struct gs_batch *batch,
                                struct gs_err *err);
 
 void gs_batches_free(struct gs_batches *batches);
+
+/* Collective. Draw one view's sample: for the extra members in the current view, and for all the
+ * seeds in the others. */
+GS_MUST_USE int gs_batch_sample(const struct gs_batch *batch, struct gs_sampler *sampler,
+                                struct gs_sample *sample, enum gs_view_role role,
+                                const struct gs_view *view, uint64_t seed, struct gs_err *err);
+
+/* Make `map` give the index of each own node's original id. */
+GS_MUST_USE int gs_index_originals(struct gs_idmap *map, const struct gs_graph_share *graph,
+                                   struct gs_err *err);
 
 #endif

@@ -1,11 +1,11 @@
-/* MH-Aug's Metropolis-Hastings chain over augmented graphs. gtrain(1) has the formulas.
+/* MH-Aug's Metropolis-Hastings chain over augmented graphs. gaug(1) has the formulas.
  * There is one chain for the whole job: every rank makes the same draws and the same decisions. */
 #ifndef GS_GNN_CHAIN_H
 #define GS_GNN_CHAIN_H
 
 #include "gnn/ego.h"
+#include "gnn/views.h"
 #include "run/log.h"
-#include "run/state.h"
 
 struct gs_chain_side {
     double mu, sigma, a, b, lam1, lam2;
@@ -17,44 +17,43 @@ struct gs_chain_params {
 };
 
 struct gs_chain {
-    struct gs_drop previous, current;
-    uint64_t proposals, accepted, stalls;
+    struct gs_views *views;
+    uint64_t tries; /* rejections since the chain last moved or stalled */
 
     const struct gs_chain_params *params;
-    uint64_t key;
+    uint64_t key, stalls_in_a_row;
     struct gs_ego ego;
     struct gs_masks masks;
-    struct gs_pair *ratios, *strictness; /* by own node */
+    struct gs_pair *strictness, *ratios, *next_ratios; /* by own node */
+    bool ratios_known;                                 /* of the current state */
+    double energy;
 };
 
-/* Collective. Starts at the original graph. Keeps `graph` and `params`. Free it even after failure.
- */
-GS_MUST_USE int gs_chain_init(struct gs_chain *chain, struct gs_graph_share *graph,
-                              const struct gs_chain_params *params, uint32_t hops, uint64_t seed,
-                              struct gs_err *err);
+/* Collective. Keeps all its pointers. Free the chain even after failure. */
+GS_MUST_USE int gs_chain_init(struct gs_chain *chain, struct gs_views *views,
+                              struct gs_graph_share *graph, const struct gs_chain_params *params,
+                              uint32_t hops, uint64_t seed, struct gs_err *err);
 
-/* Add the two states and the counters to what checkpoints hold. */
-GS_MUST_USE int gs_chain_register(struct gs_chain *chain, struct gs_state *state,
-                                  struct gs_err *err);
+/* Collective. Set the target from the normalised entropy of the prediction for each own node;
+ * NULL stands for all ones. */
+GS_MUST_USE int gs_chain_aim(struct gs_chain *chain, const float *doubts, struct gs_err *err);
 
-/* Set the target from the normalised entropy of the prediction for each own node. */
-void gs_chain_aim(struct gs_chain *chain, const float *entropies);
-
-/* Collective. Propose until one is accepted or max_proposals have failed, which is a stall.
- * Logs each proposal. */
-GS_MUST_USE int gs_chain_advance(struct gs_chain *chain, struct gs_log *log, uint64_t epoch,
+/* Collective. Make one proposal and log it. Afterwards `tries` is 0 if it was accepted, or if it
+ * was the last of max_proposals, which is a stall. */
+GS_MUST_USE int gs_chain_propose(struct gs_chain *chain, struct gs_log *log, uint64_t epoch,
                                  struct gs_err *err);
 
-/* Collective. The exponent E of the target, for the graph that these masks make. */
+/* Collective. The exponent E of the target, for the graph that these masks make. Overwrites
+ * next_ratios. */
 GS_MUST_USE int gs_chain_energy(struct gs_chain *chain, const struct gs_masks *masks,
                                 double *energy, struct gs_err *err);
 
-/* log alpha, less the difference of the energies. */
+/* The terms of log alpha besides the energies. The first is the paper's, for shares that vary
+ * smoothly. The second accounts for rounding them down to counts, which favours small ones. */
 double gs_chain_log_correction(const struct gs_chain *chain, const struct gs_drop *from,
                                const struct gs_drop *to);
-
-/* The shares of edges and nodes that are dropped. */
-struct gs_pair gs_drop_shares(const struct gs_drop *drop, const struct gs_graph_info *info);
+double gs_chain_log_rounding(const struct gs_chain *chain, const struct gs_drop *from,
+                             const struct gs_drop *to);
 
 void gs_chain_free(struct gs_chain *chain);
 

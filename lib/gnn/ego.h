@@ -5,11 +5,6 @@
 
 #include "gnn/view.h"
 
-/* One figure for the edge mask and one for the node mask. */
-struct gs_pair {
-    double edges, nodes;
-};
-
 struct gs_ego {
     struct gs_graph_share *graph;
     uint32_t hops;

@@ -3,95 +3,121 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/message.h"
 #include "comm/comm.h"
-#include "gnn/infer.h"
-#include "shard/files.h"
+#include "comm/io.h"
+#include "gnn/model.h"
+#include "gnn/node_tables.h"
+#include "gnn/score.h"
 
-struct heading {
-    struct gs_sage_shape shape;
-    uint64_t data_id;
+struct evaluation {
+    struct gs_output *predictions, *embeddings;
+    struct gs_set *set;
+    struct gs_graph_share graph;
+    struct gs_features features;
+    struct gs_gnn net;
+    struct gs_names classes; /* the model's */
+    struct gs_inference inference;
+    struct gs_score score;
 };
 
-static int read_heading(struct heading *h, const struct gs_record *r, struct gs_err *err)
+/* Another graph may have fewer classes, or number them otherwise. Its labels become the model's. */
+static int match_classes(struct evaluation *e, const char *model, struct gs_err *err)
 {
-    const char *arch = gs_record_text(r, GS_OPTION_PREFIX "arch", err);
-    uint64_t layers, features, hidden, classes;
+    struct gs_graph *g = &e->graph.own;
+    int32_t *outputs = gs_alloc(g->classes, sizeof *outputs, err);
+    int rc = outputs && gs_names_complete(&g->class_names, g->classes, err) == 0
+                 ? gs_names_index(&e->classes, err)
+                 : -1;
 
-    if (!arch || gs_record_id(r, "data_id", &h->data_id, err) < 0 ||
-        gs_record_count(r, GS_OPTION_PREFIX "num-layers", GS_MAX_LAYERS, &layers, err) < 0 ||
-        gs_record_count(r, GS_OPTION_PREFIX "num-hidden", GS_MAX_WIDTH, &hidden, err) < 0 ||
-        gs_record_count(r, "features", GS_MAX_WIDTH, &features, err) < 0 ||
-        gs_record_count(r, "classes", GS_MAX_WIDTH, &classes, err) < 0)
-        return -1;
-    if (strcmp(arch, "sage") != 0)
-        return gs_fail(err,
-                       "%s: is a %s network, which this build does not know; upgrade graphshard",
-                       r->name, arch);
-    if (!layers || !features || !hidden || classes < 2)
-        return gs_fail(err, "%s: not a valid model: it has an empty layer", r->name);
-    h->shape = (struct gs_sage_shape){ (uint32_t)layers, (uint32_t)features, (uint32_t)hidden,
-                                       (uint32_t)classes };
-    return 0;
-}
+    for (uint32_t c = 0; rc == 0 && c < g->classes; c++) {
+        const char *name = gs_name(&g->class_names, c);
+        const bool in_place = strcmp(name, gs_name(&e->classes, c)) == 0;
+        const uint32_t output = in_place ? c : gs_names_find(&e->classes, name, strlen(name));
 
-static int load_model(struct gs_sage *sage, struct heading *h, struct gs_set *model,
-                      struct gs_err *err)
-{
-    struct gs_state state = { 0 };
-    int rc = gs_comm_agree(gs_rank() == 0 ? read_heading(h, model->records[0], err) : 0, err);
-
-    if (rc < 0)
-        return -1;
-    gs_comm_broadcast(h, sizeof *h);
-    if (gs_comm_agree(gs_sage_init(sage, &h->shape, err), err) < 0 ||
-        gs_params_register(&sage->params, sage->params.values, &state, GS_WEIGHTS, "", err) < 0 ||
-        gs_state_read(&state, GS_WEIGHTS, model, err) < 0)
-        rc = -1;
-    gs_state_free(&state);
-    return rc;
-}
-
-static int check_fit(const struct heading *h, const char *model, const struct gs_graph_info *info,
-                     const char *graph, enum gs_split split, struct gs_err *err)
-{
-    if (info->width != h->shape.features || info->classes > h->shape.classes)
-        return gs_fail(err,
-                       "%s: is for another graph: it has %" PRIu32 " features and %" PRIu32
-                       " classes, and %s has %" PRIu64 " and %" PRIu64,
-                       model, h->shape.features, h->shape.classes, graph, info->width,
-                       info->classes);
-    if (!info->split_sizes[split])
-        return gs_fail(err, "%s: has no %s nodes; choose another --split", graph,
-                       gs_split_name(split));
-    if (info->data_id != h->data_id)
-        gs_warn(
-            "%s was trained on other data than %s; features and classes are matched by position",
-            model, graph);
-    return 0;
-}
-
-int gs_gnn_eval(struct gs_set *model, const char *path, enum gs_split split, uint64_t chunk,
-                struct gs_json *json, struct gs_err *err)
-{
-    struct heading h = { 0 };
-    struct gs_sage sage = { 0 };
-    struct gs_graph_share graph = { 0 };
-    struct gs_inference inference = { 0 };
-    struct gs_score score;
-    int rc = -1;
-
-    if (load_model(&sage, &h, model, err) == 0 && gs_graph_share_load(&graph, path, err) == 0 &&
-        gs_everywhere(check_fit(&h, model->name, &graph.info, gs_input_name(path), split, err),
-                      err) == 0 &&
-        gs_infer(&inference, &sage, &graph, chunk, err) == 0 &&
-        (rc = gs_infer_score(&inference, &graph, split, &score, err)) == 0) {
-        gs_json_count(json, "count", score.count);
-        gs_json_real(json, "accuracy", score.accuracy);
-        gs_json_real(json, "loss", score.loss);
+        if (output == GS_NO_NAME || (g->targets && !in_place))
+            rc = gs_everywhere(gs_fail(err, "%s: is for another graph: it %s the class '%s' of %s",
+                                       model,
+                                       output == GS_NO_NAME ? "lacks" : "has in another place",
+                                       name, e->set->name),
+                               err);
+        outputs[c] = (int32_t)output;
     }
-    gs_inference_free(&inference);
-    gs_graph_share_free(&graph);
-    gs_sage_free(&sage);
+    for (uint32_t v = 0; rc == 0 && !g->targets && v < g->nodes; v++)
+        if (g->labels[v] >= 0)
+            g->labels[v] = outputs[g->labels[v]];
+    free(outputs);
     return rc;
+}
+
+static int set_up(struct evaluation *e, struct gs_set *model, const char *path, enum gs_split split,
+                  const struct gs_gnn_eval_params *p, struct gs_err *err)
+{
+    if ((p->predictions &&
+         gs_comm_open_output(&e->predictions, p->predictions, GS_OUTPUT_TEXT, err) < 0) ||
+        (p->embeddings &&
+         gs_comm_open_output(&e->embeddings, p->embeddings, GS_OUTPUT_TEXT, err) < 0) ||
+        gs_comm_open_set(&e->set, path, "graph", err) < 0 ||
+        gs_graph_share_read(&e->graph, e->set, err) < 0 ||
+        gs_gnn_load(&e->net, model, &e->graph.info, path, err) < 0 ||
+        gs_gnn_class_names(&e->classes, model, e->net.shape.classes, err) < 0 ||
+        match_classes(e, model->name, err) < 0)
+        return -1;
+    if (!e->graph.info.split_sizes[split] && !p->predictions && !p->embeddings)
+        return gs_everywhere(
+            gs_fail(err, "%s: has no %s nodes; choose another --split, or ask for --predictions",
+                    e->set->name, gs_split_name(split)),
+            err);
+    if (p->embeddings && e->net.shape.layers == 1)
+        return gs_everywhere(gs_fail(err, "%s: has one layer, and so no embeddings", model->name),
+                             err);
+    e->inference =
+        (struct gs_inference){ .net = &e->net, .features = &e->features, .chunk = p->chunk };
+    return gs_features_init(&e->features, &e->graph, err);
+}
+
+static void add_figures(struct gs_json *json, const struct evaluation *e)
+{
+    const struct gs_score *s = &e->score;
+
+    gs_json_count(json, "count", s->count);
+    for (enum gs_metric m = 0; m < GS_METRICS; m++)
+        if (gs_metric_applies(m, e->net.shape.classes, &e->graph.info))
+            gs_json_real(json, gs_metric_key(m), s->metrics[m]);
+    gs_json_list(json, "per_class");
+    for (uint32_t c = 0; s->count && c < e->net.shape.classes; c++) {
+        gs_json_object(json, NULL);
+        gs_json_text(json, "class", gs_name(&e->classes, c));
+        gs_json_count(json, "count", s->classes.at[c].actual);
+        gs_json_real(json, "precision", gs_precision(&s->classes.at[c]));
+        gs_json_real(json, "recall", gs_recall(&s->classes.at[c]));
+        gs_json_real(json, "f1", gs_f1(&s->classes.at[c]));
+        gs_json_object_end(json);
+    }
+    gs_json_list_end(json);
+}
+
+int gs_gnn_eval(struct gs_set *model, const char *path, enum gs_split split,
+                const struct gs_gnn_eval_params *p, struct gs_json *json, struct gs_err *err)
+{
+    struct evaluation e = { 0 };
+    bool failed = set_up(&e, model, path, split, p, err) < 0 ||
+                  gs_infer(&e.inference, true, err) < 0 ||
+                  gs_score_split(&e.score, &e.inference, split, err) < 0 ||
+                  (p->predictions &&
+                   gs_write_predictions(e.predictions, &e.inference, e.set, &e.classes, err) < 0) ||
+                  (p->embeddings &&
+                   gs_write_embeddings(e.embeddings, p->embeddings, &e.inference, e.set, err) < 0);
+
+    if (!failed)
+        add_figures(json, &e);
+    gs_score_free(&e.score);
+    gs_inference_free(&e.inference);
+    gs_names_free(&e.classes);
+    gs_gnn_free(&e.net);
+    gs_features_free(&e.features);
+    gs_graph_share_free(&e.graph);
+    gs_set_free(e.set);
+    gs_output_free(e.predictions);
+    gs_output_free(e.embeddings);
+    return failed ? -1 : 0;
 }

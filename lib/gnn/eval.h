@@ -6,8 +6,14 @@
 #include "data/split.h"
 #include "shard/set.h"
 
+struct gs_gnn_eval_params {
+    const char *predictions, *embeddings; /* may be NULL */
+    uint32_t chunk;
+};
+
 /* Collective. Add the model's figures on a split of the graph at `path` to the open object. */
 GS_MUST_USE int gs_gnn_eval(struct gs_set *model, const char *path, enum gs_split split,
-                            uint64_t chunk, struct gs_json *json, struct gs_err *err);
+                            const struct gs_gnn_eval_params *params, struct gs_json *json,
+                            struct gs_err *err);
 
 #endif

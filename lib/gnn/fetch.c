@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/bits.h"
 #include "comm/comm.h"
 
 int gs_fetch_rows(struct gs_fetch *f, const struct gs_graph_share *g, const float *table,
@@ -14,7 +13,7 @@ int gs_fetch_rows(struct gs_fetch *f, const struct gs_graph_share *g, const floa
         return -1;
     for (uint64_t i = 0; i < count; i++) {
         uint32_t number = nodes[i];
-        bool foreign = (number - first >= own) & (number != GS_DROPPED);
+        bool foreign = (number - first >= own) & (number < GS_DROPPED);
 
         nodes[i] = foreign ? fetched + gs_idmap_add(&f->wanted, number)
                            : (uint32_t)gs_min(number - first, zeros);
@@ -31,24 +30,9 @@ int gs_fetch_rows(struct gs_fetch *f, const struct gs_graph_share *g, const floa
     return 0;
 }
 
-int gs_fetch_distinct(struct gs_fetch *f, const uint32_t *places, uint64_t count,
-                      uint64_t *distinct, struct gs_err *err)
-{
-    const uint64_t words = gs_bit_words((uint64_t)f->rows.n_near + 1 + f->wanted.count);
-
-    if (gs_reserve(&f->seen, words, err) < 0)
-        return -1;
-    memset(f->seen.at, 0, words * sizeof *f->seen.at);
-    for (uint64_t i = 0; i < count; i++)
-        gs_bit_set(f->seen.at, places[i]);
-    *distinct = gs_bit_count(f->seen.at, words);
-    return 0;
-}
-
 void gs_fetch_free(struct gs_fetch *f)
 {
     gs_idmap_free(&f->wanted);
     gs_exchange_free(&f->exchange);
     free(f->far.at);
-    free(f->seen.at);
 }

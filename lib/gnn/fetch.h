@@ -11,19 +11,14 @@ struct gs_fetch {
     struct gs_idmap wanted;
     struct gs_exchange exchange;
     GS_ARRAY(float) far;
-    GS_ARRAY(uint64_t) seen;
 };
 
-/* Collective. `table` has a row for each own node. Each of `nodes`, a number or GS_DROPPED, is
+/* Collective. `table` has a row for each own node. Each of `nodes`, a number, is
  * replaced by the place of its row in fetch->rows. A row is fetched once however often it is named.
  */
 GS_MUST_USE int gs_fetch_rows(struct gs_fetch *fetch, const struct gs_graph_share *graph,
                               const float *table, size_t width, uint32_t *nodes, uint64_t count,
                               struct gs_err *err);
-
-/* How many different rows those places name. */
-GS_MUST_USE int gs_fetch_distinct(struct gs_fetch *fetch, const uint32_t *places, uint64_t count,
-                                  uint64_t *distinct, struct gs_err *err);
 
 void gs_fetch_free(struct gs_fetch *fetch);
 

@@ -2,37 +2,35 @@
 #ifndef GS_GNN_INFER_H
 #define GS_GNN_INFER_H
 
-#include "gnn/fetch.h"
-#include "gnn/sage.h"
+#include "gnn/attention.h"
+#include "gnn/features.h"
+#include "gnn/loops.h"
 
-/* Zeroed, it is ready. */
+/* Set the first three members and zero the rest. */
 struct gs_inference {
+    struct gs_gnn *net;
+    const struct gs_features *features;
+    /* A rank fetches the neighbours of this many nodes at a time. It is rounded up to whole
+     * tiles, so it bounds memory and changes no result. */
+    uint64_t chunk;
+
     /* By own node. */
-    GS_ARRAY(uint32_t) predictions;
-    GS_ARRAY(float) losses;    /* 0 without a label */
-    GS_ARRAY(float) entropies; /* over log(classes), so from 0 to 1 */
+    GS_ARRAY(float) doubts;         /* entropy, from 0 to 1 */
+    GS_ARRAY(uint32_t) predictions; /* not if multi-label */
+    GS_ARRAY(float) confidences;    /* likewise: the probability of the prediction */
+    GS_ARRAY(float) losses;         /* 0 without a label */
+    GS_ARRAY(float) logits;         /* if multi-label or with two classes */
+    const float *embeddings;        /* what the last layer reads, if it is not the first */
 
+    struct gs_view view;
+    struct gs_block block;
     struct gs_fetch fetch;
-    GS_ARRAY(float) hidden[2], messages, tiles;
-    GS_ARRAY(uint64_t) offsets;
-    GS_ARRAY(uint32_t) sources;
+    struct gs_loop_scratch loops;
+    GS_ARRAY(float) hidden[2], messages, shares, tiles;
 };
 
-/* Collective. A rank fetches the neighbours of `chunk` nodes at a time, rounded up to whole tiles,
- * so that bounds memory and changes no result. Fails if a logit is not finite. */
-GS_MUST_USE int gs_infer(struct gs_inference *inference, const struct gs_sage *sage,
-                         const struct gs_graph_share *graph, uint64_t chunk, struct gs_err *err);
-
-/* Over a whole split. The means are NaN if it is empty. */
-struct gs_score {
-    uint64_t count;
-    double accuracy, loss;
-};
-
-/* Collective. */
-GS_MUST_USE int gs_infer_score(const struct gs_inference *inference,
-                               const struct gs_graph_share *graph, enum gs_split split,
-                               struct gs_score *score, struct gs_err *err);
+/* Collective. Fills `doubts` and, if `in_full`, the rest. Fails if a logit is not finite. */
+GS_MUST_USE int gs_infer(struct gs_inference *inference, bool in_full, struct gs_err *err);
 
 void gs_inference_free(struct gs_inference *inference);
 

@@ -1,7 +1,9 @@
 #include "gnn/journal.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "shard/files.h"
@@ -27,12 +29,22 @@ int gs_journal_register(struct gs_journal *j, struct gs_err *err)
         { "correct", GS_F64, &e->correct },
         { "seeds", GS_F64, &e->seeds },
         { "inputs", GS_F64, &e->inputs },
-        { "valid_accuracy", GS_F64, &j->valid_accuracy },
-        { "test_accuracy", GS_F64, &j->test_accuracy },
-        { "test_accuracy_at_best", GS_F64, &j->test_accuracy_at_best },
-        { "best_epoch", GS_I64, &j->best_epoch },
+        { "last_epoch", GS_I64, &j->last.epoch },
+        { "best_epoch", GS_I64, &j->best.epoch },
     };
 
+    const struct {
+        const char *name;
+        double *metrics;
+    } scores[] = { { "last_valid", j->last.valid },
+                   { "last_test", j->last.test },
+                   { "best_valid", j->best.valid },
+                   { "best_test", j->best.test } };
+
+    for (size_t i = 0; i < GS_COUNT(scores); i++)
+        if (gs_state_add(&j->run->state, GS_PROGRESS, "gs.journal.",
+                         GS_VECTOR(scores[i].name, GS_F64, GS_METRICS), scores[i].metrics, err) < 0)
+            return -1;
     if (!(j->window = gs_zalloc(j->settings->log_every, sizeof *j->window, err)) ||
         gs_comm_agree(check_summary(j->settings->summary, err), err) < 0)
         return -1;
@@ -50,7 +62,7 @@ int gs_journal_start(struct gs_journal *j, struct gs_err *err)
     gs_json_count(json, "nodes", g->info.nodes);
     gs_json_count(json, "edges", g->info.edges);
     gs_json_count(json, "features", g->info.width);
-    gs_json_count(json, "classes", j->settings->classes);
+    gs_json_count(json, "classes", j->settings->shape.classes);
     for (enum gs_split s = GS_TRAIN; s < GS_SPLITS; s++)
         gs_json_count(json, gs_split_name(s), g->info.split_sizes[s]);
     gs_json_object(json, "by_rank");
@@ -63,7 +75,7 @@ int gs_journal_start(struct gs_journal *j, struct gs_err *err)
             return -1;
     gs_json_object_end(json);
     gs_log_end(&j->run->log);
-    if (gs_ranks() > 1)
+    if (gs_ranks() > 1 && !j->settings->full_batch)
         gs_note("--batch-size %" PRIu32 " is the whole step's, shared by %" PRIu32
                 " ranks (DistDGL's is per trainer)",
                 j->settings->batch_size, gs_ranks());
@@ -110,9 +122,11 @@ static void log_step(struct gs_journal *j, const struct gs_step_report *s)
     gs_json_count(json, "step", s->step);
     gs_json_real(json, "loss", s->loss);
     if (j->settings->objective.augmented) {
-        gs_json_real(json, "supervised_loss", s->figures[GS_SUPERVISED] / size);
-        gs_json_real(json, "consistency_loss", s->figures[GS_CONSISTENCY] / size);
-        gs_json_real(json, "entropy_loss", s->figures[GS_ENTROPY] / size);
+        gs_json_real(json, "supervised_loss", s->figures[GS_SUPERVISED]);
+        gs_json_real(json, "consistency_loss",
+                     j->settings->objective.kl > 0 ? s->figures[GS_CONSISTENCY] : NAN);
+        gs_json_real(json, "entropy_loss",
+                     j->settings->objective.entropy_weight > 0 ? s->figures[GS_ENTROPY] : NAN);
     }
     gs_json_real(json, "train_accuracy", s->figures[GS_CORRECT] / size);
     gs_json_real(json, "samples_per_second", sum.seeds / sum.seconds);
@@ -134,17 +148,6 @@ void gs_journal_step(struct gs_journal *j, const struct gs_step_report *s)
                        s->loss);
 }
 
-static void add_chain(struct gs_json *json, const struct gs_journal *j)
-{
-    struct gs_pair shares = gs_drop_shares(&j->chain->current, &j->graph->info);
-
-    gs_json_real(json, "delta_e", shares.edges);
-    gs_json_real(json, "delta_v", shares.nodes);
-    gs_json_count(json, "proposals", j->chain->proposals);
-    gs_json_count(json, "acceptances", j->chain->accepted);
-    gs_json_count(json, "stalls", j->chain->stalls);
-}
-
 void gs_journal_epoch(struct gs_journal *j, uint64_t epoch)
 {
     const struct gs_epoch_tally *e = &j->epoch;
@@ -161,12 +164,26 @@ void gs_journal_epoch(struct gs_journal *j, uint64_t epoch)
     gs_json_real(json, "forward_seconds", e->phases.forward);
     gs_json_real(json, "backward_seconds", e->phases.backward);
     gs_json_real(json, "update_seconds", e->phases.update);
-    if (j->chain) {
+    if (j->settings->objective.augmented) {
         gs_json_real(json, "chain_seconds", e->chain_seconds);
-        add_chain(json, j);
+        gs_views_json(json, j->views, &j->graph->info);
     }
     gs_log_end(&j->run->log);
     j->epoch = (struct gs_epoch_tally){ 0 };
+}
+
+/* Each metric that applies, as PREFIX + its key + SUFFIX. */
+static void add_metrics(struct gs_json *json, const struct gs_journal *j, const char *prefix,
+                        const double *metrics, const char *suffix)
+{
+    for (enum gs_metric m = 0; m < GS_METRICS; m++) {
+        char key[64];
+
+        snprintf(key, sizeof key, "%s%s%s", prefix, gs_metric_key(m), suffix);
+        if (m == j->settings->metric ||
+            gs_metric_applies(m, j->settings->shape.classes, &j->graph->info))
+            gs_json_real(json, key, metrics[m]);
+    }
 }
 
 void gs_journal_eval(struct gs_journal *j, uint64_t epoch, const struct gs_score *valid,
@@ -174,38 +191,57 @@ void gs_journal_eval(struct gs_journal *j, uint64_t epoch, const struct gs_score
 {
     struct gs_json *json = gs_log_begin(&j->run->log, "eval");
 
+    j->last.epoch = epoch;
+    memcpy(j->last.valid, valid->metrics, sizeof j->last.valid);
+    memcpy(j->last.test, test->metrics, sizeof j->last.test);
+    if (best)
+        j->best = j->last;
     gs_json_count(json, "epoch", epoch);
-    gs_json_real(json, "valid_accuracy", j->valid_accuracy = valid->accuracy);
-    gs_json_real(json, "valid_loss", valid->loss);
-    gs_json_real(json, "test_accuracy", j->test_accuracy = test->accuracy);
-    gs_json_real(json, "test_loss", test->loss);
+    add_metrics(json, j, "valid_", valid->metrics, "");
+    add_metrics(json, j, "test_", test->metrics, "");
     gs_json_real(json, "seconds", seconds);
     gs_log_end(&j->run->log);
-    if (best) {
-        j->best_epoch = epoch;
-        j->test_accuracy_at_best = test->accuracy;
-    }
 }
 
 static void add_results(struct gs_json *json, const void *journal)
 {
     const struct gs_journal *j = journal;
 
-    gs_json_real(json, "valid_accuracy", j->valid_accuracy);
-    gs_json_real(json, "test_accuracy", j->test_accuracy);
+    gs_json_count(json, "epochs", j->last.epoch);
+    add_metrics(json, j, "valid_", j->last.valid, "");
+    add_metrics(json, j, "test_", j->last.test, "");
     if (isfinite(j->run->best_score)) {
-        gs_json_count(json, "best_epoch", j->best_epoch);
-        gs_json_real(json, "best_valid_accuracy", j->run->best_score);
-        gs_json_real(json, "test_accuracy_at_best", j->test_accuracy_at_best);
+        gs_json_count(json, "best_epoch", j->best.epoch);
+        add_metrics(json, j, "best_valid_", j->best.valid, "");
+        add_metrics(json, j, "test_", j->best.test, "_at_best");
     }
     gs_json_text(json, "kept", gs_run_keeps_best(j->run) ? "best" : "last");
-    if (j->chain)
-        add_chain(json, j);
+    if (j->settings->objective.augmented)
+        gs_views_json(json, j->views, &j->graph->info);
+}
+
+static bool has_line(const char *path, const char *wanted)
+{
+    struct stat info;
+    FILE *file = stat(path, &info) == 0 && S_ISREG(info.st_mode) ? fopen(path, "re") : NULL;
+    char *line = NULL;
+    size_t capacity = 0;
+    bool found = false;
+
+    while (file && !found && getline(&line, &capacity, file) >= 0)
+        found = strcmp(line, wanted) == 0;
+    free(line);
+    if (file)
+        fclose(file);
+    return found;
 }
 
 /* DistMHAug's line. The graph's name defaults to that of its file, less the extension. */
 static int append_summary(const struct gs_journal *j, struct gs_err *err)
 {
+    static const char *const networks[] = {
+        [GS_SAGE] = "GraphSAGE", [GS_GCN] = "GCN", [GS_GAT] = "GAT"
+    };
     const char *name = j->settings->graph_name;
     size_t length = name ? strcspn(name, "\n") : 0;
 
@@ -220,34 +256,46 @@ static int append_summary(const struct gs_journal *j, struct gs_err *err)
         length = gs_min((size_t)((dot && dot > name ? dot : end) - name), strcspn(name, "\n"));
     }
     char *line = gs_format(err,
-                           "Summary of node classification(GraphSAGE): GraphName %.*s | "
+                           "Summary of node classification(%s): GraphName %.*s | "
                            "TrainEpochTime(sum) %.4f | TestAccuracy %.4f\n",
-                           (int)length, name, j->run->train_seconds, j->test_accuracy);
-    int rc = line ? gs_append(j->settings->summary, line, err) : -1;
+                           networks[j->settings->shape.arch], (int)length, name,
+                           j->run->train_seconds, j->last.test[GS_ACCURACY]);
+    int rc = line ? 0 : -1;
 
+    /* A finished run that is run again has the very same line, time included. */
+    if (line && !(j->run->resumed && has_line(j->settings->summary, line)))
+        rc = gs_append(j->settings->summary, line, err);
     free(line);
     return rc;
 }
 
+static void tell(const struct gs_journal *j, const char *which, const struct gs_evaluation *e,
+                 bool kept)
+{
+    const enum gs_metric m = j->settings->metric;
+
+    gs_note("%s epoch, %" PRIu64 ": validation %s %.4f, test %.4f%s", which, e->epoch,
+            gs_metric_key(m), e->valid[m], e->test[m], kept ? " (kept)" : "");
+}
+
 int gs_journal_end(struct gs_journal *j, struct gs_err *err)
 {
-    const struct gs_chain *c = j->chain;
+    const struct gs_views *v = j->views;
     const bool best = gs_run_keeps_best(j->run);
 
     if (gs_comm_agree(gs_rank() == 0 && j->settings->summary ? append_summary(j, err) : 0, err) <
             0 ||
         gs_run_end(j->run, add_results, j, err) < 0)
         return -1;
-    if (c)
-        gs_note("the chain accepted %" PRIu64 " of %" PRIu64 " proposals, and stalled in %" PRIu64
-                " epochs",
-                c->accepted, c->proposals, c->stalls);
-    gs_note("last epoch, %" PRIu32 ": validation accuracy %.4f, test %.4f%s; trained for %.1f s",
-            j->settings->epochs, j->valid_accuracy, j->test_accuracy, best ? "" : " (kept)",
-            j->run->train_seconds);
+    if (j->settings->augment.method == GS_AUG_MH)
+        gs_note("trained for %.1f s; the chain accepted %" PRIu64 " of %" PRIu64
+                " proposals, and stalled in %" PRIu64 " epochs",
+                j->run->train_seconds, v->acceptances, v->proposals, v->stalls);
+    else
+        gs_note("trained for %.1f s", j->run->train_seconds);
+    tell(j, "last", &j->last, !best);
     if (isfinite(j->run->best_score))
-        gs_note("best epoch, %" PRIu64 ": validation accuracy %.4f, test %.4f%s", j->best_epoch,
-                j->run->best_score, j->test_accuracy_at_best, best ? " (kept)" : "");
+        tell(j, "best", &j->best, best);
     return 0;
 }
 

@@ -3,23 +3,24 @@
 #define GS_GNN_JOURNAL_H
 
 #include "base/message.h"
-#include "gnn/infer.h"
 #include "gnn/settings.h"
 
 struct gs_journal {
     struct gs_run *run;
     const struct gs_gnn_settings *settings;
     const struct gs_graph_share *graph;
-    const struct gs_chain *chain; /* NULL without one */
+    const struct gs_views *views;
 
-    /* The epoch so far. Checkpoints hold this and the accuracies. */
+    /* The epoch so far. Checkpoints hold this and the scores. */
     struct gs_epoch_tally {
         struct gs_phase_seconds phases;
         double seconds, cpu_seconds, chain_seconds;
         double loss, correct, seeds, inputs;
     } epoch;
-    double valid_accuracy, test_accuracy, test_accuracy_at_best;
-    uint64_t best_epoch;
+    struct gs_evaluation {
+        uint64_t epoch;
+        double valid[GS_METRICS], test[GS_METRICS];
+    } last, best;
 
     /* The last --log-every steps. */
     struct gs_step_time {

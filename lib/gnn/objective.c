@@ -3,160 +3,195 @@
 #include <string.h>
 
 #include "base/message.h"
-#include "nn/loss.h"
+#include "comm/comm.h"
+#include "gnn/target.h"
 
-static uint32_t classes(const struct gs_objective *o)
+enum gs_view_role gs_objective_views(const struct gs_objective *o)
 {
-    return (uint32_t)o->sage->layers[o->sage->n_layers - 1].out;
+    return !o->params.augmented ? GS_PREVIOUS : o->params.kl > 0 ? GS_VIEWS : GS_CURRENT;
 }
 
-/* Sample one view, run the network over it, and clear the gradient of its logits. */
-static int forward(struct gs_objective *o, enum gs_view_role view, const struct gs_batch *batch,
-                   uint64_t step, double figures[GS_FIGURES], struct gs_phase_seconds *seconds,
-                   struct gs_err *err)
+bool gs_objective_needs_extra(const struct gs_objective *o)
 {
-    const struct gs_graph_share *g = o->sampler.graph;
-    const uint32_t *seeds = view == GS_CURRENT ? batch->extra : batch->seeds;
-    const uint32_t count = view == GS_CURRENT ? batch->n_extra : batch->n_seeds;
-    const uint64_t turn = step * GS_VIEWS + view;
-    const size_t logits = (size_t)count * classes(o);
-    const struct gs_block *input = &o->samples[view].blocks[0];
-    double started = gs_now();
-    uint64_t distinct = 0;
+    return o->params.augmented && (o->params.kl > 0 || o->params.entropy_weight > 0);
+}
 
-    if (gs_sample_draw(&o->sampler, &o->samples[view], &o->views[view], seeds, count,
-                       gs_random(gs_key(o->seed, "neighbours"), turn), err) < 0)
-        return -1;
-    const uint64_t rows = gs_block_edges(input) + input->count;
+int gs_objective_set_views(struct gs_objective *o, const struct gs_views *state,
+                           struct gs_masks *scratch, struct gs_err *err)
+{
+    const struct gs_graph_share *g = o->engine.features->graph;
+    const struct gs_drop drops[GS_VIEWS] = { { 0 }, state->previous, state->current };
+    const struct gs_pair previous = gs_drop_shares(&state->previous, &g->info),
+                         current = gs_drop_shares(&state->current, &g->info);
 
-    if (gs_fetch_rows(&o->fetch, g, g->own.features, g->own.width, input->sources.at, rows, err) <
-            0 ||
-        (view == GS_ORIGINAL &&
-         gs_fetch_distinct(&o->fetch, input->sources.at, rows, &distinct, err) < 0))
-        return -1;
-    figures[GS_INPUTS] += (double)distinct;
-    double sampled = gs_now();
+    o->milder =
+        previous.edges + previous.nodes < current.edges + current.nodes ? GS_PREVIOUS : GS_CURRENT;
+    if (o->views[GS_CURRENT].in.offsets &&
+        gs_drop_equal(&o->views[GS_CURRENT].of, &state->previous)) {
+        const struct gs_view spare = o->views[GS_PREVIOUS];
 
-    if (gs_sage_forward(o->sage, &o->passes[view], &o->samples[view], &o->fetch.rows,
-                        gs_dropout(o->params.dropout), gs_random(gs_key(o->seed, "dropout"), turn),
-                        err) < 0 ||
-        gs_reserve(&o->gradients[view], logits, err) < 0)
-        return -1;
-    memset(o->gradients[view].at, 0, logits * sizeof(float));
-    seconds->sample += sampled - started;
-    seconds->forward += gs_now() - sampled;
+        o->views[GS_PREVIOUS] = o->views[GS_CURRENT];
+        o->views[GS_CURRENT] = spare;
+    }
+    for (enum gs_view_role role = 0; role < gs_objective_views(o); role++) {
+        struct gs_view *view = &o->views[role];
+
+        if (!(view->in.offsets && gs_drop_equal(&view->of, &drops[role])) &&
+            gs_view_make(view, g, &drops[role], o->engine.net->shape.arch == GS_GCN, scratch, err) <
+                0)
+            return -1;
+    }
     return 0;
 }
 
-/* One seed's output in one view, and where its gradient goes. */
-struct output {
-    struct gs_softmax softmax;
-    float *gradient;
-};
-
-static struct output output_of(const struct gs_objective *o, enum gs_view_role view, size_t seed)
+static int forward(struct gs_objective *o, const struct gs_batch *batch, struct gs_err *err)
 {
-    const uint32_t n = classes(o);
+    const enum gs_view_role views = gs_objective_views(o);
+    const struct gs_gnn_shape *shape = &o->engine.net->shape;
 
-    return (struct output){ gs_softmax(o->passes[view].logits + seed * n,
-                                       o->probabilities.at + (size_t)view * n, n),
-                            o->gradients[view].at + seed * n };
-}
-
-static void supervised_loss(const struct gs_objective *o, const struct gs_batch *batch,
-                            double figures[GS_FIGURES])
-{
-    const struct gs_graph_share *g = o->sampler.graph;
-
-    for (size_t i = 0; i < batch->n_labelled; i++) {
-        const uint32_t label = (uint32_t)g->own.labels[batch->seeds[i] - g->first];
-        const struct output p = output_of(o, o->params.augmented ? GS_PREVIOUS : GS_ORIGINAL, i);
-
-        figures[GS_SUPERVISED] +=
-            gs_cross_entropy(&p.softmax, label, 1 / (float)batch->size, p.gradient);
-        figures[GS_CORRECT] +=
-            gs_argmax(o->passes[GS_ORIGINAL].logits + i * classes(o), classes(o)) == label;
+    for (enum gs_view_role role = 0; role < views; role++) {
+        o->passes[role].sample = &o->samples[role];
+        o->passes[role].view = &o->views[role];
+        o->passes[role].dropout = gs_dropout(o->params.dropout);
+        o->passes[role].attention_dropout =
+            gs_dropout(shape->arch == GS_GAT ? o->params.attention_dropout : 0);
     }
+    if (gs_engine_prepare(&o->engine, o->passes, views, err) < 0)
+        return -1;
+    for (enum gs_view_role role = 0; role < views; role++) {
+        const size_t logits =
+            (size_t)o->samples[role].blocks[shape->layers - 1].count * shape->classes;
+
+        if (gs_engine_forward(&o->engine, &o->passes[role],
+                              gs_random(gs_key(o->seed, "dropout"), batch->step * GS_VIEWS + role),
+                              err) < 0 ||
+            gs_reserve(&o->gradients[role], logits, err) < 0)
+            return -1;
+        memset(o->gradients[role].at, 0, logits * sizeof(float));
+    }
+    return gs_reserve(&o->probabilities, (size_t)GS_VIEWS * shape->classes, err);
 }
 
-static float consistency(const struct gs_objective *o, struct output p, struct output q,
+/* One seed's output in one view, and where its gradient goes. */
+static struct gs_verdict verdict(const struct gs_objective *o, enum gs_view_role role, size_t seed)
+{
+    const uint32_t n = o->engine.net->shape.classes;
+
+    return gs_verdict(o->passes[role].logits + seed * n, o->probabilities.at + (size_t)role * n,
+                      o->gradients[role].at + seed * n, n, o->engine.net->shape.multi_label);
+}
+
+/* What the batch's losses are divided by: its size, or the sum of its classes' weights. */
+static int total_weight(const struct gs_objective *o, const struct gs_batch *batch, double *total,
+                        struct gs_err *err)
+{
+    const struct gs_graph_share *g = o->engine.features->graph;
+
+    *total = (double)batch->size;
+    if (!o->params.class_weights || g->info.multi_label)
+        return 0;
+    *total = 0;
+    for (size_t i = 0; i < batch->n_labelled; i++)
+        *total += o->params.class_weights[g->own.labels[batch->seeds[i] - g->first]];
+    return gs_comm_sum_doubles(total, 1, err);
+}
+
+static int supervised_loss(const struct gs_objective *o, const struct gs_batch *batch,
+                           double figures[GS_FIGURES], struct gs_err *err)
+{
+    const struct gs_graph_share *g = o->engine.features->graph;
+    const uint32_t classes = o->engine.net->shape.classes;
+    double total, sum = 0, correct = 0;
+
+    if (total_weight(o, batch, &total, err) < 0)
+        return -1;
+    for (size_t i = 0; i < batch->n_labelled; i++) {
+        const uint32_t v = batch->seeds[i] - g->first;
+        const struct gs_verdict p = verdict(o, o->params.augmented ? GS_PREVIOUS : GS_ORIGINAL, i);
+
+        sum += total > 0
+                   ? gs_verdict_loss(&p, &g->own, v, o->params.class_weights, (float)(1 / total)) /
+                         total
+                   : 0;
+        correct += gs_logits_hit(o->passes[GS_ORIGINAL].logits + i * classes, classes, &g->own, v);
+    }
+    figures[GS_SUPERVISED] += sum;
+    figures[GS_CORRECT] += correct;
+    return 0;
+}
+
+static float consistency(const struct gs_objective *o, struct gs_verdict p, struct gs_verdict q,
                          float weight)
 {
     if (o->params.option_loss == 0)
-        return gs_divergence(&p.softmax, &q.softmax, weight, p.gradient, q.gradient);
+        return gs_verdict_divergence(&p, &q, weight);
     /* The symmetrised divergence, with the milder view as a constant. */
     (o->milder == GS_PREVIOUS ? &p : &q)->gradient = NULL;
-    float there = gs_divergence(&p.softmax, &q.softmax, weight / 2, p.gradient, q.gradient);
+    float there = gs_verdict_divergence(&p, &q, weight / 2);
 
-    return (there + gs_divergence(&q.softmax, &p.softmax, weight / 2, q.gradient, p.gradient)) / 2;
+    return (there + gs_verdict_divergence(&q, &p, weight / 2)) / 2;
 }
 
 static void unsupervised_losses(const struct gs_objective *o, const struct gs_batch *batch,
                                 double figures[GS_FIGURES])
 {
-    const float kl = (float)(o->params.kl / (double)batch->size),
-                h = (float)(o->params.entropy_weight / (double)batch->size);
+    const double size = (double)batch->extra_size;
 
-    for (size_t i = 0; i < batch->n_extra; i++) {
-        const struct output original = output_of(o, GS_ORIGINAL, batch->extra_places[i]);
+    for (size_t i = 0; o->params.kl > 0 && i < batch->n_extra; i++)
+        figures[GS_CONSISTENCY] +=
+            consistency(o, verdict(o, GS_PREVIOUS, batch->extra_places[i]),
+                        verdict(o, GS_CURRENT, i), (float)(o->params.kl / size)) /
+            size;
+    for (size_t i = 0; o->params.entropy_weight > 0 && i < batch->n_extra; i++) {
+        const struct gs_verdict original = verdict(o, GS_ORIGINAL, batch->extra_places[i]);
 
-        figures[GS_CONSISTENCY] += consistency(o, output_of(o, GS_PREVIOUS, batch->extra_places[i]),
-                                               output_of(o, GS_CURRENT, i), kl);
-        figures[GS_ENTROPY] += gs_entropy(&original.softmax, h, original.gradient);
+        figures[GS_ENTROPY] +=
+            gs_verdict_entropy(&original, (float)(o->params.entropy_weight / size)) / size;
     }
 }
 
-int gs_objective_evaluate(struct gs_objective *o, const struct gs_batch *batch, uint64_t step,
+int gs_objective_evaluate(struct gs_objective *o, const struct gs_batch *batch,
                           double figures[GS_FIGURES], struct gs_phase_seconds *seconds,
                           struct gs_err *err)
 {
-    const enum gs_view_role views = o->params.augmented ? GS_VIEWS : GS_ORIGINAL + 1;
-    struct gs_params *params = &o->sage->params;
-
-    memset(figures, 0, GS_FIGURES * sizeof *figures);
-    if (gs_reserve(&o->probabilities, (size_t)GS_VIEWS * classes(o), err) < 0)
-        return -1;
-    for (enum gs_view_role view = 0; view < views; view++)
-        if (forward(o, view, batch, step, figures, seconds, err) < 0)
-            return -1;
+    struct gs_params *params = &o->engine.net->params;
+    /* Without the entropy term, an augmented run only takes its accuracy from the original. */
+    const enum gs_view_role first =
+        o->params.augmented && o->params.entropy_weight == 0 ? GS_PREVIOUS : GS_ORIGINAL;
     double started = gs_now();
 
-    supervised_loss(o, batch, figures);
-    if (o->params.augmented)
-        unsupervised_losses(o, batch, figures);
+    o->engine.fetch_seconds = 0;
+    if (forward(o, batch, err) < 0 || supervised_loss(o, batch, figures, err) < 0)
+        return -1;
+    unsupervised_losses(o, batch, figures);
     double scored = gs_now();
 
     memset(params->gradients, 0, params->size * sizeof *params->gradients);
-    for (enum gs_view_role view = 0; view < views; view++)
-        if (gs_sage_backward(o->sage, &o->passes[view], o->gradients[view].at, &o->scratch, err) <
-            0)
+    for (enum gs_view_role role = first; role < gs_objective_views(o); role++)
+        if (gs_engine_backward(&o->engine, &o->passes[role], o->gradients[role].at, err) < 0)
             return -1;
-    seconds->forward += scored - started;
+    if (gs_engine_finish(&o->engine, err) < 0)
+        return -1;
+    seconds->sample += o->engine.fetch_seconds;
+    seconds->forward += scored - started - o->engine.fetch_seconds;
     seconds->backward += gs_now() - scored;
     return 0;
 }
 
-double gs_objective_loss(const struct gs_objective *o, const double figures[GS_FIGURES],
-                         uint64_t size)
+double gs_objective_loss(const struct gs_objective *o, const double figures[GS_FIGURES])
 {
-    double sum = figures[GS_SUPERVISED];
-
-    if (o->params.augmented)
-        sum +=
-            o->params.kl * figures[GS_CONSISTENCY] + o->params.entropy_weight * figures[GS_ENTROPY];
-    return sum / (double)size;
+    return figures[GS_SUPERVISED] + o->params.kl * figures[GS_CONSISTENCY] +
+           o->params.entropy_weight * figures[GS_ENTROPY];
 }
 
 void gs_objective_free(struct gs_objective *o)
 {
-    for (size_t view = 0; view < GS_VIEWS; view++) {
-        gs_view_free(&o->views[view]);
-        gs_sample_free(&o->samples[view]);
-        gs_sage_pass_free(&o->passes[view]);
-        free(o->gradients[view].at);
+    for (size_t role = 0; role < GS_VIEWS; role++) {
+        gs_view_free(&o->views[role]);
+        gs_sample_free(&o->samples[role]);
+        gs_pass_free(&o->passes[role]);
+        free(o->gradients[role].at);
     }
-    gs_sampler_free(&o->sampler);
-    gs_fetch_free(&o->fetch);
+    gs_engine_free(&o->engine);
     free(o->probabilities.at);
-    gs_sage_scratch_free(&o->scratch);
 }

@@ -3,19 +3,18 @@
 #define GS_GNN_OBJECTIVE_H
 
 #include "gnn/batch.h"
-#include "gnn/fetch.h"
-#include "gnn/sage.h"
-
-enum gs_view_role { GS_ORIGINAL, GS_PREVIOUS, GS_CURRENT, GS_VIEWS };
+#include "gnn/pass.h"
+#include "gnn/views.h"
 
 struct gs_objective_params {
-    double dropout;
+    double dropout, attention_dropout;
     bool augmented;
     double kl, entropy_weight;
     uint32_t option_loss;
+    const float *class_weights; /* may be NULL */
 };
 
-/* Sums over this rank's members of a batch; added over ranks, over the whole batch. */
+/* Added over the ranks, the first three are means over the batch, and the others are counts. */
 enum gs_figure { GS_SUPERVISED, GS_CONSISTENCY, GS_ENTROPY, GS_CORRECT, GS_INPUTS, GS_FIGURES };
 
 struct gs_phase_seconds {
@@ -23,30 +22,33 @@ struct gs_phase_seconds {
 };
 
 struct gs_objective {
-    /* Set these, and the sampler's graph, layers and fan-out; zero the rest. */
-    struct gs_sage *sage;
+    /* Set these, and the engine's net and features; zero the rest. */
     struct gs_objective_params params;
     uint64_t seed;
-    struct gs_sampler sampler;
-    struct gs_view views[GS_VIEWS]; /* without augmentation, only the original */
-    enum gs_view_role milder;       /* the less augmented of previous and current */
+    struct gs_engine engine;
 
-    struct gs_fetch fetch;
+    struct gs_view views[GS_VIEWS];
+    enum gs_view_role milder; /* the less augmented of previous and current */
     struct gs_sample samples[GS_VIEWS];
-    struct gs_sage_pass passes[GS_VIEWS];
+    struct gs_pass passes[GS_VIEWS];
     GS_ARRAY(float) gradients[GS_VIEWS], probabilities;
-    struct gs_sage_scratch scratch;
 };
 
-/* Collective. Set the network's gradients to this rank's part of those of the batch's mean loss,
- * fill `figures` and add to `seconds`. The same step draws the same neighbours and dropout. */
-GS_MUST_USE int gs_objective_evaluate(struct gs_objective *objective, const struct gs_batch *batch,
-                                      uint64_t step, double figures[GS_FIGURES],
-                                      struct gs_phase_seconds *seconds, struct gs_err *err);
+/* How many of the views the loss needs, and whether it needs extra nodes. */
+enum gs_view_role gs_objective_views(const struct gs_objective *objective);
+bool gs_objective_needs_extra(const struct gs_objective *objective);
 
-/* The mean loss of a batch of this size, from its figures. */
-double gs_objective_loss(const struct gs_objective *objective, const double figures[GS_FIGURES],
-                         uint64_t size);
+/* Make those views. Costs nothing for one that it has already. */
+GS_MUST_USE int gs_objective_set_views(struct gs_objective *objective, const struct gs_views *state,
+                                       struct gs_masks *scratch, struct gs_err *err);
+
+/* Collective. With `samples` drawn for the batch, set the network's gradients to this rank's part
+ * of the loss's, and add to `figures` and `seconds`. The same step has the same dropout. */
+GS_MUST_USE int gs_objective_evaluate(struct gs_objective *objective, const struct gs_batch *batch,
+                                      double figures[GS_FIGURES], struct gs_phase_seconds *seconds,
+                                      struct gs_err *err);
+
+double gs_objective_loss(const struct gs_objective *objective, const double figures[GS_FIGURES]);
 
 void gs_objective_free(struct gs_objective *objective);
 

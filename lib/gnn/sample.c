@@ -2,10 +2,28 @@
 
 #include <string.h>
 
+#include "base/bits.h"
 #include "comm/comm.h"
 
 /* Few enough nodes that the edges which they prefetch are still in cache when they are read. */
 enum { TILE = 64 };
+
+int gs_sampler_configure(struct gs_sampler *s, const char *text, struct gs_err *err)
+{
+    double values[GS_MAX_LAYERS];
+
+    s->layers = (uint32_t)gs_parse_reals(text, values, GS_MAX_LAYERS);
+    for (uint32_t l = 0; l < s->layers; l++)
+        if (values[l] < -1 || values[l] > INT32_MAX || values[l] != (double)(int32_t)values[l])
+            s->layers = 0;
+        else
+            s->fan_out[l] = values[l] < 0 ? UINT32_MAX : (uint32_t)values[l];
+    if (s->layers == 0)
+        return gs_fail_usage(
+            err, "--fan-out takes a whole number or -1 for each layer, such as 10,25, not '%s'",
+            text);
+    return 0;
+}
 
 /* Floyd's algorithm: draw from a growing range, and on a repeat take the range's newest place. */
 void gs_choose(uint32_t *places, uint32_t count, uint32_t degree, uint64_t key)
@@ -51,7 +69,7 @@ static uint32_t name_of(const struct draw *d, uint32_t index)
 {
     uint32_t number = gs_graph_number(d->graph, index);
 
-    return d->kept ? number | ((uint32_t)d->kept[index] - 1) : number; /* GS_DROPPED is all ones */
+    return d->kept ? number | (d->kept[index] ? 0 : GS_DROPPED) : number;
 }
 
 /* Each pass makes many independent reads at random, which the processor overlaps. */
@@ -168,13 +186,24 @@ static int ask_owners(struct gs_sampler *s, const struct draw *d, struct gs_bloc
     return 0;
 }
 
+int gs_block_begin(struct gs_block *b, const uint32_t *targets, uint32_t count, struct gs_err *err)
+{
+    if (gs_reserve(&b->targets, count, err) < 0 || gs_reserve(&b->originals, count, err) < 0 ||
+        gs_reserve(&b->offsets, count + UINT64_C(1), err) < 0)
+        return -1;
+    b->count = count;
+    b->closed = b->weighted = false;
+    b->offsets.at[0] = 0;
+    if (targets)
+        memcpy(b->targets.at, targets, count * sizeof *targets);
+    return 0;
+}
+
 static int draw_block(struct gs_sampler *s, const struct draw *d, struct gs_block *b,
                       const uint32_t *targets, uint32_t count, struct gs_err *err)
 {
-    if (gs_reserve(&b->targets, count, err) < 0 || gs_reserve(&b->originals, count, err) < 0)
+    if (gs_block_begin(b, targets, count, err) < 0)
         return -1;
-    b->count = count;
-    memcpy(b->targets.at, targets, count * sizeof *targets);
     /* On one rank, numbers are indices. */
     if ((gs_ranks() == 1 ? serve(s, d, b, targets, count, err) : ask_owners(s, d, b, err)) < 0)
         return -1;
@@ -185,30 +214,29 @@ static int draw_block(struct gs_sampler *s, const struct draw *d, struct gs_bloc
     return 0;
 }
 
-/* List the block's targets and then its new sources in s->met, and refer to them by place. */
-static int renumber(struct gs_sampler *s, struct gs_block *b, struct gs_err *err)
+int gs_block_renumber(struct gs_block *b, struct gs_idmap *met, uint64_t most, struct gs_err *err)
 {
     const uint64_t edges = gs_block_edges(b);
 
-    if (gs_idmap_reset(&s->met, gs_min(b->count + edges, s->graph->info.nodes), err) < 0)
+    if (gs_idmap_reset(met, gs_min(b->count + edges, most), err) < 0)
         return -1;
     for (uint32_t i = 0; i < b->count; i++)
-        gs_idmap_add(&s->met, b->targets.at[i]);
+        gs_idmap_add(met, b->targets.at[i]);
     for (uint64_t e = 0; e < edges; e++)
-        b->sources.at[e] = gs_idmap_add(&s->met, b->sources.at[e]);
+        b->sources.at[e] = gs_idmap_add(met, b->sources.at[e] & ~GS_DROPPED);
     return 0;
 }
 
 int gs_sample_draw(struct gs_sampler *s, struct gs_sample *sample, const struct gs_view *view,
                    const uint32_t *targets, uint32_t count, uint64_t key, struct gs_err *err)
 {
-    sample->scale = view->scale;
     for (uint32_t l = s->layers; l-- > 0;) {
         const struct draw d = { s->graph, view->in, l == 0 ? view->kept : NULL, s->fan_out[l],
                                 gs_random(key, l) };
 
         if (draw_block(s, &d, &sample->blocks[l], targets, count, err) < 0 ||
-            (l > 0 && renumber(s, &sample->blocks[l], err) < 0))
+            (l > 0 &&
+             gs_block_renumber(&sample->blocks[l], &s->met, s->graph->info.nodes, err) < 0))
             return -1;
         targets = s->met.ids.at;
         count = s->met.count;
@@ -216,8 +244,31 @@ int gs_sample_draw(struct gs_sampler *s, struct gs_sample *sample, const struct 
     return 0;
 }
 
-static void free_block(struct gs_block *b)
+int gs_sample_inputs(struct gs_sampler *s, const struct gs_sample *sample, uint64_t *count,
+                     struct gs_err *err)
 {
+    const uint64_t words = gs_bit_words(s->graph->info.nodes),
+                   reads = gs_block_reads(&sample->blocks[0]);
+    const uint32_t *nodes = sample->blocks[0].sources.at;
+
+    if (!s->seen && !(s->seen = gs_zalloc(words, sizeof *s->seen, err)))
+        return -1;
+    for (uint64_t i = 0; i < reads; i++)
+        gs_bit_set(s->seen, nodes[i] & ~GS_DROPPED);
+    /* Count and clear by whichever is shorter: the set, or the list. */
+    *count = 0;
+    for (uint64_t i = 0; i < gs_min(words, reads); i++) {
+        uint64_t *word = &s->seen[words <= reads ? i : (nodes[i] & ~GS_DROPPED) / 64];
+
+        *count += gs_bit_count(word, 1);
+        *word = 0;
+    }
+    return 0;
+}
+
+void gs_block_free(struct gs_block *b)
+{
+    free(b->weights.at);
     free(b->targets.at);
     free(b->originals.at);
     free(b->offsets.at);
@@ -227,16 +278,17 @@ static void free_block(struct gs_block *b)
 void gs_sample_free(struct gs_sample *sample)
 {
     for (size_t l = 0; l < GS_MAX_LAYERS; l++)
-        free_block(&sample->blocks[l]);
+        gs_block_free(&sample->blocks[l]);
 }
 
 void gs_sampler_free(struct gs_sampler *s)
 {
     gs_idmap_free(&s->met);
     gs_exchange_free(&s->exchange);
-    free_block(&s->served);
-    free_block(&s->received);
+    gs_block_free(&s->served);
+    gs_block_free(&s->received);
     free(s->heads.at);
     free(s->answers.at);
     free(s->starts.at);
+    free(s->seen);
 }

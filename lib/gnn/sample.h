@@ -8,8 +8,8 @@
 
 enum { GS_MAX_LAYERS = 16 };
 
-/* In place of a node's number: one whose features count as zero. */
-#define GS_DROPPED UINT32_MAX
+/* Added to the number of a node whose features count as zero. */
+#define GS_DROPPED (UINT32_C(1) << 31)
 
 /* The edges that one layer aggregates over, as a list of sources for each of its targets. */
 struct gs_block {
@@ -18,10 +18,14 @@ struct gs_block {
     GS_ARRAY(uint32_t) originals; /* their original ids */
     GS_ARRAY(uint64_t) offsets;
 
-    /* In block 0: node numbers or GS_DROPPED, and after the last list the same for each target.
-     * In later blocks: places among the targets of the block before, whose first targets are this
-     * block's. */
+    /* In block 0: node numbers, and after the last list that of each target, with GS_DROPPED where
+     * it applies. In later blocks: places among the targets of the block before, whose first
+     * targets are this block's. */
     GS_ARRAY(uint32_t) sources;
+
+    /* After gs_block_close, each list starts with its target, and none follow the lists. */
+    bool closed, weighted;
+    GS_ARRAY(float) weights;
 };
 
 static inline uint64_t gs_block_edges(const struct gs_block *block)
@@ -29,10 +33,32 @@ static inline uint64_t gs_block_edges(const struct gs_block *block)
     return block->offsets.at[block->count];
 }
 
+/* How many of block 0's `sources` name nodes. */
+static inline uint64_t gs_block_reads(const struct gs_block *block)
+{
+    return gs_block_edges(block) + (block->closed ? 0 : block->count);
+}
+
+static inline struct gs_lists gs_block_lists(const struct gs_block *block)
+{
+    return (struct gs_lists){ block->offsets.at, block->sources.at,
+                              block->weighted ? block->weights.at : NULL };
+}
+
+/* Make room for the targets, their original ids and offsets, and copy `targets` if not NULL. */
+GS_MUST_USE int gs_block_begin(struct gs_block *block, const uint32_t *targets, uint32_t count,
+                               struct gs_err *err);
+
+/* List the targets and then the new sources in `met`, and make the lists refer to them by place.
+ * They are among `most` different values. */
+GS_MUST_USE int gs_block_renumber(struct gs_block *block, struct gs_idmap *met, uint64_t most,
+                                  struct gs_err *err);
+
+void gs_block_free(struct gs_block *block);
+
 /* Input layer first. Zeroed, it is ready to be drawn into, again and again. */
 struct gs_sample {
     struct gs_block blocks[GS_MAX_LAYERS];
-    float scale; /* of the input features */
 };
 
 /* What an owner says about a node before it sends the list. */
@@ -51,12 +77,21 @@ struct gs_sampler {
     struct gs_block served, received;
     GS_ARRAY(struct gs_draw_head) heads, answers;
     GS_ARRAY(uint64_t) starts;
+    uint64_t *seen;
 };
 
 /* Collective. Draw the blocks for `count` distinct nodes, given by number. */
 GS_MUST_USE int gs_sample_draw(struct gs_sampler *sampler, struct gs_sample *sample,
                                const struct gs_view *view, const uint32_t *seeds, uint32_t count,
                                uint64_t key, struct gs_err *err);
+
+/* How many different nodes the input block names. */
+GS_MUST_USE int gs_sample_inputs(struct gs_sampler *sampler, const struct gs_sample *sample,
+                                 uint64_t *count, struct gs_err *err);
+
+/* Parse a --fan-out list into the sampler's `layers` and `fan_out`. */
+GS_MUST_USE int gs_sampler_configure(struct gs_sampler *sampler, const char *fan_out,
+                                     struct gs_err *err);
 
 /* A uniform subset of `count` distinct places below `degree`, where count < degree. */
 void gs_choose(uint32_t *places, uint32_t count, uint32_t degree, uint64_t key);

@@ -1,72 +1,234 @@
 #include "gnn/settings.h"
 
 #include <inttypes.h>
+#include <string.h>
 
-/* In the order of GS_PRESETS. Each side is mu, sigma, a, b, lam1, lam2. */
-static const struct preset {
-    struct gs_chain_side edges, nodes;
-    double kl, entropy_weight;
-    double tuned_nodes, tuned_edges; /* the size of the graph that it was made for */
-} presets[] = {
-    { { 0.6, 0.03, 100, 1, 1, 0 }, { 0.2, 0.03, 100, 1, 1, 0 }, 2, 0.2, 2708, 10556 },
-    { { 0.3, 0.1, 10, 1, 5, 1e-4 }, { 0.7, 0.01, 1, 1, 1, 1e-3 }, 0.5, 0.5, 2708, 10556 },
-    { { 0.2, 0.005, 5, 1, 1, 1e-4 }, { 0.5, 0.1, 10, 0.1, 10, 1e-3 }, 0.2, 0.5, 3327, 9104 },
-};
+#include "base/message.h"
+#include "shard/files.h"
 
-int gs_gnn_settings_check(const struct gs_gnn_settings *s, uint32_t fan_out[GS_MAX_LAYERS],
-                          struct gs_err *err)
+static bool given(const struct gs_gnn_settings *s, const char *name)
 {
-    double values[GS_MAX_LAYERS];
-    size_t count = gs_parse_reals(s->fan_out, values, GS_MAX_LAYERS);
+    return gs_opt_given(s->opts, name);
+}
 
-    for (size_t l = 0; l < count; l++)
-        if (values[l] < -1 || values[l] > INT32_MAX || values[l] != floor(values[l]))
-            count = 0;
-        else
-            fan_out[l] = values[l] < 0 ? UINT32_MAX : (uint32_t)values[l];
-    if (count == 0)
+static int configure(const struct gs_gnn_settings *s, struct gs_sampler *sampler,
+                     struct gs_err *err)
+{
+    sampler->layers = s->shape.layers;
+    memset(sampler->fan_out, 0xff, sizeof sampler->fan_out);
+    if (s->fan_out && gs_sampler_configure(sampler, s->fan_out, err) < 0)
+        return -1;
+    if (sampler->layers != s->shape.layers)
+        return gs_fail_usage(err,
+                             "--fan-out %s is for %" PRIu32 " layers, but --num-layers is %" PRIu32,
+                             s->fan_out, sampler->layers, s->shape.layers);
+    return 0;
+}
+
+/* The paper's schedule: one update for each acceptance, none for a rejection. */
+static int go_full_batch(struct gs_gnn_settings *s, struct gs_err *err)
+{
+    if (given(s, "--fan-out") || given(s, "--batch-size") || s->batches)
+        return gs_fail_usage(err, "--full-batch takes no --fan-out, --batch-size or --batches");
+    s->fan_out = NULL;
+    s->batch_size = INT32_MAX;
+    s->epochs = given(s, "--num-epochs") ? s->epochs : 2000;
+    s->eval_every = given(s, "--eval-every") ? s->eval_every : 1;
+    s->total_proposals = given(s, "--total-proposals") ? s->total_proposals : 7000;
+    if (s->total_proposals && !given(s, "--max-proposals"))
+        s->augment.chain.max_proposals = INT32_MAX;
+    return 0;
+}
+
+/* Views made elsewhere leave the chain's settings with nothing to decide, and a run may take them
+ * up at any point. */
+static void leave_views_to_gaug(struct gs_gnn_settings *s)
+{
+    for (struct gs_opt *opt = gs_opt_find(s->opts, "--aug"); opt->value; opt++)
+        opt->role = GS_PLAIN;
+    s->augment.method = GS_AUG_NONE;
+    s->objective.augmented = true;
+}
+
+static int check_class_weights(const char *text, double *values, size_t most, size_t *count,
+                               struct gs_err *err)
+{
+    double largest = 0;
+
+    *count = gs_parse_reals(text, values, most);
+    for (size_t c = 0; c < *count; c++) {
+        largest = fmax(largest, values[c]);
+        if (values[c] < 0 || values[c] > 1e30)
+            *count = 0;
+    }
+    if (*count == 0 || largest == 0)
         return gs_fail_usage(
-            err, "--fan-out takes a whole number or -1 for each layer, such as 10,25, not '%s'",
-            s->fan_out);
-    if (count != s->layers)
-        return gs_fail_usage(err, "--fan-out %s is for %zu layers, but --num-layers is %" PRIu32,
-                             s->fan_out, count, s->layers);
-    if (s->objective.dropout >= 1)
-        return gs_fail_usage(err, "--dropout must be below 1");
-    return gs_run_check(&s->run, err);
+            err,
+            "--class-weights takes 'balanced' or a weight for each class, such as 1,4, not '%s'",
+            text);
+    return 0;
 }
 
-static void fall_back(double *value, double preset)
+/* The caller frees *values. */
+static int parse_class_weights(const char *text, double **values, size_t *count, struct gs_err *err)
 {
-    if (isnan(*value))
-        *value = preset;
+    *values = gs_alloc(strlen(text), sizeof **values, err);
+    return *values ? check_class_weights(text, *values, strlen(text), count, err) : -1;
 }
 
-static void resolve_side(struct gs_chain_side *side, const struct gs_chain_side *preset,
-                         double lam1_scale, double lam2_scale)
+static bool lists_class_weights(const struct gs_gnn_settings *s)
 {
-    fall_back(&side->mu, preset->mu);
-    fall_back(&side->sigma, preset->sigma);
-    fall_back(&side->a, preset->a);
-    fall_back(&side->b, preset->b);
-    fall_back(&side->lam1, preset->lam1 * lam1_scale);
-    fall_back(&side->lam2, preset->lam2 * lam2_scale);
+    return s->class_weights && strcmp(s->class_weights, "balanced") != 0;
 }
 
-void gs_gnn_settings_resolve(struct gs_gnn_settings *s, const struct gs_graph_info *info)
+int gs_gnn_settings_check(struct gs_gnn_settings *s, struct gs_err *err)
 {
-    const struct preset *p = &presets[s->preset];
+    struct gs_sampler sampler;
+    double *weights = NULL;
+    size_t count;
 
-    /* The energy is a sum over nodes: unscaled, a larger graph would accept next to nothing. */
-    const double node_scale = fmin(1, p->tuned_nodes / (double)info->nodes);
-    const double edge_scale = fmin(1, p->tuned_edges / (double)gs_max(info->edges, 1));
+    if (gs_augment_check(&s->augment, s->opts, err) < 0 ||
+        (s->full_batch && go_full_batch(s, err) < 0) ||
+        (!s->batches && configure(s, &sampler, err) < 0))
+        return -1;
+    if (s->objective.dropout >= 1 || s->objective.attention_dropout >= 1)
+        return gs_fail_usage(err, "%s must be below 1",
+                             s->objective.dropout >= 1 ? "--dropout" : "--attention-dropout");
+    if (s->batches && s->views)
+        return gs_fail_usage(err, "batches carry their views: give --views to gsample");
+    if (s->batches && strcmp(s->batches, "-") == 0 && strcmp(s->graph, "-") == 0)
+        return gs_fail_usage(err, "with --batches on standard input, name the graph");
+    if (s->patience && !s->eval_every)
+        return gs_fail_usage(err, "--patience counts evaluations, so --eval-every cannot be 0");
+    s->objective.augmented = s->augment.method != GS_AUG_NONE;
+    if (s->views)
+        leave_views_to_gaug(s);
+    if (!s->objective.augmented && !s->batches && !given(s, "--aug") && s->epochs > 0 &&
+        (given(s, "--preset") || given(s, "--kl") || given(s, "--entropy-weight")))
+        gs_warn("--preset, --kl and --entropy-weight have no effect without --aug");
+    gs_augment_weights(&s->augment, &s->objective.kl, &s->objective.entropy_weight);
+    int rc =
+        lists_class_weights(s) ? parse_class_weights(s->class_weights, &weights, &count, err) : 0;
 
-    if (!s->classes)
-        s->classes = (uint32_t)info->classes;
-    if (!(s->objective.augmented = s->augmentation != GS_AUG_NONE))
-        return;
-    resolve_side(&s->chain.edges, &p->edges, node_scale, edge_scale);
-    resolve_side(&s->chain.nodes, &p->nodes, node_scale, node_scale);
-    fall_back(&s->objective.kl, p->kl);
-    fall_back(&s->objective.entropy_weight, p->entropy_weight);
+    free(weights);
+    return rc < 0 ? -1 : gs_run_check(&s->run, err);
+}
+
+int gs_gnn_settings_follow(struct gs_gnn_settings *s, const struct gs_replay_heading *h,
+                           struct gs_err *err)
+{
+    const char *name = gs_input_name(s->batches);
+
+    if (given(s, "--fan-out") && strcmp(s->fan_out, h->fan_out) != 0)
+        return gs_fail(err, "%s: was drawn with --fan-out %s, not %s", name, h->fan_out,
+                       s->fan_out);
+    if (given(s, "--batch-size") && s->batch_size != h->batch_size)
+        return gs_fail(err, "%s: was drawn with --batch-size %" PRIu64 ", not %" PRIu32, name,
+                       h->batch_size, s->batch_size);
+    if (given(s, "--num-epochs") && s->epochs > h->last_epoch)
+        return gs_fail(err, "%s: ends after epoch %" PRIu64 ", short of --num-epochs %" PRIu32,
+                       name, h->last_epoch, s->epochs);
+    if (s->objective.augmented && !h->augmented)
+        return gs_fail(
+            err,
+            "%s: has no views, which --aug needs; make them with gaug, and give them to gsample",
+            name);
+    s->fan_out = h->fan_out;
+    s->batch_size = (uint32_t)h->batch_size;
+    s->shape.layers = given(s, "--num-layers") ? s->shape.layers : h->layers;
+    s->epochs = given(s, "--num-epochs") ? s->epochs : (uint32_t)h->last_epoch;
+    s->run.seed = given(s, "--seed") ? s->run.seed : h->seed;
+    if (h->augmented)
+        leave_views_to_gaug(s);
+    return 0;
+}
+
+static int check_graph(const struct gs_gnn_settings *s, const struct gs_graph_info *info,
+                       struct gs_err *err)
+{
+    const char *name = gs_input_name(s->graph);
+    const uint32_t classes = s->shape.classes;
+
+    if (!info->width)
+        return gs_fail(err, "%s: has no features; pack it with --features", name);
+    if (!info->split_sizes[GS_TRAIN])
+        return gs_fail(
+            err, "%s: has no training nodes; pack it with --labels, and --train or --split-ratio",
+            name);
+    if (classes < info->classes || (info->multi_label && classes > info->classes))
+        return gs_fail(err, "%s: has %" PRIu64 " classes, %s than --n-classes %" PRIu32, name,
+                       info->classes, classes < info->classes ? "more" : "fewer", classes);
+    if (classes < 2 && !info->multi_label)
+        return gs_fail(err, "%s: has only one class", name);
+    if (s->metric == GS_ROC_AUC && !gs_metric_applies(GS_ROC_AUC, classes, info))
+        return gs_fail(err, "%s: has %" PRIu32 " classes, and --metric roc-auc is for two", name,
+                       classes);
+    if (s->patience && !info->split_sizes[GS_VALID])
+        return gs_fail(err, "%s: has no validation nodes, which --patience needs", name);
+    return 0;
+}
+
+int gs_gnn_settings_resolve(struct gs_gnn_settings *s, const struct gs_graph_info *info,
+                            struct gs_sampler *sampler, struct gs_err *err)
+{
+    s->shape.features = (uint32_t)info->width;
+    s->shape.multi_label = info->multi_label;
+    if (!s->shape.classes)
+        s->shape.classes = (uint32_t)info->classes;
+    if (info->multi_label && !given(s, "--metric"))
+        s->metric = GS_MICRO_F1;
+    gs_augment_resolve(&s->augment, info);
+    return check_graph(s, info, err) < 0 ? -1 : configure(s, sampler, err);
+}
+
+/* Every class counts alike; if multi-label, its members count as much as the other nodes. */
+static int balance(float *weights, uint32_t classes, const struct gs_graph_share *g,
+                   struct gs_err *err)
+{
+    const double total = (double)g->info.split_sizes[GS_TRAIN];
+    uint64_t *members = gs_zalloc(classes, sizeof *members, err);
+
+    if (!members)
+        return -1;
+    for (size_t v = 0; v < g->own.nodes; v++) {
+        if (g->own.split[v] == GS_TRAIN && !g->own.targets)
+            members[g->own.labels[v]]++;
+        for (size_t c = 0; g->own.split[v] == GS_TRAIN && g->own.targets && c < classes; c++)
+            members[c] += g->own.targets[v * classes + c];
+    }
+    gs_comm_sum_counts(members, classes);
+    for (size_t c = 0; c < classes; c++) {
+        const double rest =
+            g->info.multi_label ? fmax(total - (double)members[c], 1) : total / classes;
+
+        weights[c] = (float)(rest / (double)gs_max(members[c], 1));
+    }
+    free(members);
+    return 0;
+}
+
+int gs_gnn_class_weights(float **weights, const struct gs_gnn_settings *s,
+                         const struct gs_graph_share *g, struct gs_err *err)
+{
+    const uint32_t classes = s->shape.classes;
+    double *values;
+    size_t count = 0;
+
+    *weights = NULL;
+    if (!s->class_weights)
+        return 0;
+    if (!(*weights = gs_alloc(classes, sizeof **weights, err)))
+        return -1;
+    if (!lists_class_weights(s))
+        return balance(*weights, classes, g, err);
+    int rc = parse_class_weights(s->class_weights, &values, &count, err);
+
+    if (rc == 0 && count != classes)
+        rc = gs_everywhere(
+            gs_fail(err, "--class-weights has %zu weights for %" PRIu32 " classes", count, classes),
+            err);
+    for (size_t c = 0; rc == 0 && c < count; c++)
+        (*weights)[c] = (float)values[c];
+    free(values);
+    return rc;
 }

@@ -1,42 +1,43 @@
-/* gtrain's settings, and MH-Aug's presets. */
+/* gtrain's settings, and what they come to once the graph is known. */
 #ifndef GS_GNN_SETTINGS_H
 #define GS_GNN_SETTINGS_H
 
-#include <math.h>
-
-#include "gnn/chain.h"
+#include "gnn/augment.h"
 #include "gnn/objective.h"
+#include "gnn/replay.h"
+#include "gnn/score.h"
 #include "run/run.h"
 
-enum gs_augmentation { GS_AUG_NONE, GS_AUG_MH };
-
-#define GS_PRESETS "general|cora|citeseer"
-
 struct gs_gnn_settings {
-    const char *graph, *graph_name, *summary;
+    const char *graph, *views, *batches, *graph_name, *summary;
     struct gs_run_params run;
+    struct gs_opt *opts; /* the table that points into these settings */
 
-    uint32_t arch, layers, hidden, classes; /* 0 classes: those of the graph */
-    const char *fan_out;
-    uint32_t epochs, batch_size, batch_size_eval, log_every, eval_every;
+    struct gs_gnn_shape shape; /* 0 classes: those of the graph */
+    const char *fan_out, *class_weights;
+    bool full_batch;
+    uint32_t epochs, batch_size, batch_size_eval, log_every, eval_every, patience, metric;
+    uint64_t total_proposals;
     double rate, decay;
 
-    uint32_t augmentation, preset;
+    struct gs_augment_params augment;
     struct gs_objective_params objective;
-    struct gs_chain_params chain;
 };
 
-/* NaN stands for the preset's value. */
-#define GS_CHAIN_SIDE_UNSET                                                                        \
-    {                                                                                              \
-        NAN, NAN, NAN, NAN, NAN, NAN                                                               \
-    }
+/* Check what needs no data, and set the defaults that depend on other options. */
+GS_MUST_USE int gs_gnn_settings_check(struct gs_gnn_settings *settings, struct gs_err *err);
 
-/* Check what needs no data, and parse the fan-out. */
-GS_MUST_USE int gs_gnn_settings_check(const struct gs_gnn_settings *settings,
-                                      uint32_t fan_out[GS_MAX_LAYERS], struct gs_err *err);
+/* Take over what a stream of batches says, which must outlive the settings. */
+GS_MUST_USE int gs_gnn_settings_follow(struct gs_gnn_settings *settings,
+                                       const struct gs_replay_heading *stream, struct gs_err *err);
 
-/* Fill in what is unset from the preset, carried over to a graph of this size. */
-void gs_gnn_settings_resolve(struct gs_gnn_settings *settings, const struct gs_graph_info *info);
+/* Fill in what depends on the graph, check that they fit it, and configure the sampler. */
+GS_MUST_USE int gs_gnn_settings_resolve(struct gs_gnn_settings *settings,
+                                        const struct gs_graph_info *info,
+                                        struct gs_sampler *sampler, struct gs_err *err);
+
+/* Collective. A weight for each output, which the caller frees; NULL if there are none. */
+GS_MUST_USE int gs_gnn_class_weights(float **weights, const struct gs_gnn_settings *settings,
+                                     const struct gs_graph_share *graph, struct gs_err *err);
 
 #endif

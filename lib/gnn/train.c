@@ -4,41 +4,35 @@
 
 #include "gnn/journal.h"
 #include "nn/adam.h"
-#include "shard/files.h"
 
 struct trainer {
     struct gs_gnn_settings *settings;
     struct gs_run run;
     struct gs_journal journal;
     struct gs_graph_share graph;
-    struct gs_batches batches;
-    struct gs_sage sage;
+    struct gs_features features;
+    struct gs_gnn net;
     struct gs_adam adam;
     struct gs_objective objective;
-    struct gs_chain chain;
+    float *class_weights;
+
+    struct gs_batches batches;
+    struct gs_sampler sampler;
+    struct gs_replay replay; /* with --batches, in place of those two */
+
+    struct gs_views views;
+    struct gs_chain chain; /* without --aug mh, only its masks are used */
+
     struct gs_inference inference;
     bool inferred; /* with the present weights */
+    struct gs_score valid, test;
+    uint64_t since_best; /* evaluations */
 };
-
-static int check_graph(const struct gs_gnn_settings *s, const struct gs_graph_info *info,
-                       struct gs_err *err)
-{
-    const char *name = gs_input_name(s->graph);
-
-    if (!info->width)
-        return gs_fail(err, "%s: has no features; pack it with --features", name);
-    if (!info->split_sizes[GS_TRAIN])
-        return gs_fail(
-            err, "%s: has no training nodes; pack it with --labels, and --train or --split-ratio",
-            name);
-    if (s->classes < info->classes)
-        return gs_fail(err, "%s: has %" PRIu64 " classes, more than --n-classes %" PRIu32, name,
-                       info->classes, s->classes);
-    return s->classes < 2 ? gs_fail(err, "%s: has only one class", name) : 0;
-}
 
 static int describe(struct trainer *t, struct gs_err *err)
 {
+    const struct gs_scalar scalars[] = { { "tries", GS_I64, &t->chain.tries },
+                                         { "since_best", GS_I64, &t->since_best } };
     struct gs_names *names = &t->graph.own.class_names;
     struct gs_run *run = &t->run;
 
@@ -46,15 +40,17 @@ static int describe(struct trainer *t, struct gs_err *err)
     run->total = t->settings->epochs * t->batches.per_epoch;
     if (gs_dict_set(&run->meta, err, "method", "gnn") < 0 ||
         gs_dict_set(&run->meta, err, "data_id", "%016" PRIx64, t->graph.info.data_id) < 0 ||
-        gs_dict_set(&run->meta, err, "features", "%" PRIu64, t->graph.info.width) < 0 ||
-        gs_dict_set(&run->meta, err, "classes", "%" PRIu32, t->settings->classes) < 0 ||
-        gs_params_register(&t->sage.params, t->sage.params.values, &run->state, GS_WEIGHTS, "",
-                           err) < 0 ||
+        gs_dict_set(&run->meta, err, "features", "%" PRIu32, t->net.shape.features) < 0 ||
+        gs_dict_set(&run->meta, err, "classes", "%" PRIu32, t->net.shape.classes) < 0 ||
+        (t->net.shape.multi_label && gs_dict_set(&run->meta, err, "multi_label", "true") < 0) ||
+        gs_params_register(&t->net.params, t->net.params.values, &run->state, GS_WEIGHTS, "", err) <
+            0 ||
         (names->size &&
          gs_state_add(&run->state, GS_CONSTANT, "", GS_VECTOR("gs.class_names", GS_U8, names->size),
                       names->text.at, err) < 0) ||
-        gs_adam_register(&t->adam, &t->sage.params, &run->state, err) < 0 ||
-        (t->journal.chain && gs_chain_register(&t->chain, &run->state, err) < 0))
+        gs_adam_register(&t->adam, &t->net.params, &run->state, err) < 0 ||
+        gs_views_register(&t->views, &run->state, err) < 0 ||
+        gs_state_add_scalars(&run->state, "gs.train.", scalars, GS_COUNT(scalars), err) < 0)
         return -1;
     return gs_journal_register(&t->journal, err);
 }
@@ -62,80 +58,140 @@ static int describe(struct trainer *t, struct gs_err *err)
 static int set_up(struct trainer *t, struct gs_err *err)
 {
     struct gs_gnn_settings *s = t->settings;
-    const bool chained = s->augmentation == GS_AUG_MH;
 
-    if (gs_graph_share_load(&t->graph, s->graph, err) < 0)
+    if (gs_graph_share_load(&t->graph, s->graph, err) < 0 ||
+        (s->batches &&
+         (gs_replay_open(&t->replay, s->batches, &t->graph, err) < 0 ||
+          gs_everywhere(gs_gnn_settings_follow(s, &t->replay.heading, err), err) < 0)) ||
+        gs_everywhere(gs_gnn_settings_resolve(s, &t->graph.info, &t->sampler, err), err) < 0 ||
+        gs_gnn_class_weights(&t->class_weights, s, &t->graph, err) < 0 ||
+        gs_features_init(&t->features, &t->graph, err) < 0 ||
+        gs_comm_agree(gs_gnn_init(&t->net, &s->shape, err), err) < 0 ||
+        gs_adam_init(&t->adam, &t->net.params, s->rate, s->decay, err) < 0)
         return -1;
-    gs_gnn_settings_resolve(s, &t->graph.info);
+    gs_gnn_randomise(&t->net, s->run.seed);
+    s->objective.class_weights = t->class_weights;
+    t->sampler.graph = &t->graph;
+    t->objective = (struct gs_objective){ .params = s->objective,
+                                          .seed = s->run.seed,
+                                          .engine = { .net = &t->net, .features = &t->features } };
+    t->inference = (struct gs_inference){ .net = &t->net,
+                                          .features = &t->features,
+                                          .chunk = s->batch_size_eval };
     t->journal = (struct gs_journal){
-        .run = &t->run, .settings = s, .graph = &t->graph, .chain = chained ? &t->chain : NULL
+        .run = &t->run, .settings = s, .graph = &t->graph, .views = &t->views
     };
-    t->objective.sage = &t->sage;
-    t->objective.params = s->objective;
-    t->objective.seed = s->run.seed;
-    t->objective.sampler.graph = &t->graph;
-    t->objective.sampler.layers = s->layers;
 
-    const struct gs_sage_shape shape = { s->layers, t->graph.own.width, s->hidden, s->classes };
-    if (gs_everywhere(check_graph(s, &t->graph.info, err), err) < 0 ||
-        gs_comm_agree(gs_sage_init(&t->sage, &shape, err), err) < 0 ||
-        gs_adam_init(&t->adam, &t->sage.params, s->rate, s->decay, err) < 0 ||
-        gs_batches_init(&t->batches, &t->graph, s->batch_size, s->objective.augmented, s->run.seed,
-                        err) < 0 ||
-        gs_view_make(&t->objective.views[GS_ORIGINAL], &t->graph, &(struct gs_drop){ 0 }, NULL,
-                     err) < 0 ||
-        (chained &&
-         gs_chain_init(&t->chain, &t->graph, &s->chain, s->layers, s->run.seed, err) < 0))
+    const enum gs_extra extra = !gs_objective_needs_extra(&t->objective) ? GS_NO_EXTRA
+                                : s->full_batch                          ? GS_ALL_NODES
+                                                                         : GS_AS_MANY_AGAIN;
+    if (gs_batches_init(&t->batches, &t->graph, s->batch_size, extra, s->run.seed, err) < 0 ||
+        (s->augment.method == GS_AUG_MH &&
+         gs_chain_init(&t->chain, &t->views, &t->graph, &s->augment.chain, s->shape.layers,
+                       s->run.seed, err) < 0))
         return -1;
-    gs_sage_randomise(&t->sage, s->run.seed);
     return describe(t, err);
 }
 
-/* An evaluation and the chain's move that follows it need the same pass. */
-static int infer(struct trainer *t, struct gs_err *err)
+/* Views made elsewhere take the place of a checkpoint's. */
+static int begin(struct trainer *t, struct gs_err *err)
 {
-    if (!t->inferred &&
-        gs_infer(&t->inference, &t->sage, &t->graph, t->settings->batch_size_eval, err) < 0)
+    const struct gs_gnn_settings *s = t->settings;
+    struct gs_views outside = t->replay.heading.views;
+
+    if ((s->views && gs_views_load(&outside, s->views, &t->graph.info, err) < 0) ||
+        gs_run_begin(&t->run, err) < 0)
+        return -1;
+    if (s->views || t->replay.heading.augmented) {
+        t->views = outside;
+        if (gs_dict_set(&t->run.meta, err, "outside_views", "true") < 0)
+            return -1;
+    }
+    return gs_journal_start(&t->journal, err);
+}
+
+static bool out_of_proposals(const struct trainer *t)
+{
+    const struct gs_gnn_settings *s = t->settings;
+
+    return s->augment.method == GS_AUG_MH && s->total_proposals &&
+           t->views.proposals >= s->total_proposals;
+}
+
+/* Propose until the chain moves or stalls. With no proposals left, `tries` stays above 0. */
+static int move_chain(struct trainer *t, uint64_t epoch, struct gs_err *err)
+{
+    /* An evaluation may just have made the same pass. */
+    if ((!t->inferred && gs_infer(&t->inference, false, err) < 0) ||
+        gs_chain_aim(&t->chain, t->inference.doubts.at, err) < 0)
         return -1;
     t->inferred = true;
+    for (;;) {
+        if (gs_chain_propose(&t->chain, &t->run.log, epoch, err) < 0)
+            return -1;
+        if (t->chain.tries == 0 || out_of_proposals(t))
+            return 0;
+
+        /* On a large graph this can outlast the warning before a time limit. */
+        bool overdue = gs_now() - t->journal.started > 1;
+        gs_comm_broadcast(&overdue, sizeof overdue);
+        if (overdue) {
+            t->journal.epoch.chain_seconds += gs_journal_clock_off(&t->journal);
+            if (gs_run_stepped(&t->run, err) < 0)
+                return -1;
+            gs_journal_clock_on(&t->journal);
+        }
+    }
+}
+
+static int augment(struct trainer *t, uint64_t epoch, struct gs_err *err)
+{
+    const struct gs_gnn_settings *s = t->settings;
+
+    gs_journal_clock_on(&t->journal);
+    if (s->augment.method == GS_AUG_DROP)
+        gs_views_drop(&t->views, s->augment.shares, &t->graph.info, s->run.seed);
+    else if (move_chain(t, epoch, err) < 0)
+        return -1;
+    t->journal.epoch.chain_seconds += gs_journal_clock_off(&t->journal);
     return 0;
 }
 
-static int make_views(struct trainer *t, struct gs_err *err)
+static int draw(struct trainer *t, struct gs_batch *batch, double figures[GS_FIGURES],
+                struct gs_err *err)
 {
-    struct gs_chain *c = &t->chain;
-    const struct gs_pair previous = gs_drop_shares(&c->previous, &t->graph.info),
-                         current = gs_drop_shares(&c->current, &t->graph.info);
+    struct gs_objective *o = &t->objective;
+    const bool replaying = t->settings->batches != NULL;
+    uint64_t inputs;
 
-    t->objective.milder =
-        previous.edges + previous.nodes < current.edges + current.nodes ? GS_PREVIOUS : GS_CURRENT;
-    if (gs_view_make(&t->objective.views[GS_PREVIOUS], &t->graph, &c->previous, &c->masks, err) < 0)
+    if (gs_objective_set_views(o, &t->views, &t->chain.masks, err) < 0 ||
+        (replaying
+             ? gs_replay_batch(&t->replay, t->run.done, gs_objective_needs_extra(o), batch, err)
+             : gs_batches_get(&t->batches, t->run.done, batch, err)) < 0)
         return -1;
-    return gs_view_make(&t->objective.views[GS_CURRENT], &t->graph, &c->current, &c->masks, err);
-}
-
-static int move_chain(struct trainer *t, uint64_t epoch, struct gs_err *err)
-{
-    gs_journal_clock_on(&t->journal);
-    if (infer(t, err) < 0)
+    for (enum gs_view_role role = 0; role < gs_objective_views(o); role++)
+        if ((replaying ? gs_replay_sample(&t->replay, batch, &o->samples[role], role, err)
+                       : gs_batch_sample(batch, &t->sampler, &o->samples[role], role,
+                                         &o->views[role], o->seed, err)) < 0)
+            return -1;
+    if (gs_sample_inputs(&t->sampler, &o->samples[GS_ORIGINAL], &inputs, err) < 0)
         return -1;
-    gs_chain_aim(&t->chain, t->inference.entropies.at);
-    if (gs_chain_advance(&t->chain, &t->run.log, epoch, err) < 0 || make_views(t, err) < 0)
-        return -1;
-    t->journal.epoch.chain_seconds += gs_journal_clock_off(&t->journal);
+    figures[GS_INPUTS] = (double)inputs;
     return 0;
 }
 
 static int step(struct trainer *t, uint64_t epoch, struct gs_err *err)
 {
     struct gs_phase_seconds *phases = &t->journal.epoch.phases;
-    struct gs_params *params = &t->sage.params;
+    struct gs_params *params = &t->net.params;
     struct gs_batch batch;
-    double figures[GS_FIGURES];
+    double figures[GS_FIGURES] = { 0 };
 
     gs_journal_clock_on(&t->journal);
-    if (gs_batches_get(&t->batches, t->run.done, &batch, err) < 0 ||
-        gs_objective_evaluate(&t->objective, &batch, t->run.done, figures, phases, err) < 0)
+    if (draw(t, &batch, figures, err) < 0)
+        return -1;
+    phases->sample += gs_now() - t->journal.started;
+    if (gs_objective_evaluate(&t->objective, &batch, figures, phases, err) < 0)
         return -1;
     double started = gs_now();
 
@@ -145,7 +201,7 @@ static int step(struct trainer *t, uint64_t epoch, struct gs_err *err)
     struct gs_step_report report = { .epoch = epoch,
                                      .step = t->run.done % t->batches.per_epoch,
                                      .size = batch.size,
-                                     .loss = gs_objective_loss(&t->objective, figures, batch.size),
+                                     .loss = gs_objective_loss(&t->objective, figures),
                                      .figures = figures };
 
     if (!isfinite(report.loss) || !gs_adam_update(&t->adam, params))
@@ -158,7 +214,7 @@ static int step(struct trainer *t, uint64_t epoch, struct gs_err *err)
             err);
     phases->update += gs_now() - started;
     report.seconds = gs_journal_clock_off(&t->journal);
-    t->inferred = false;
+    t->inferred = t->net.turned_fresh = false;
     t->run.done++;
     gs_journal_step(&t->journal, &report);
     return 0;
@@ -166,15 +222,22 @@ static int step(struct trainer *t, uint64_t epoch, struct gs_err *err)
 
 static int evaluate(struct trainer *t, uint64_t epoch, struct gs_err *err)
 {
+    const enum gs_metric metric = t->settings->metric;
     double started = gs_now();
-    struct gs_score valid, test;
     bool best = false;
 
-    if (infer(t, err) < 0 || gs_infer_score(&t->inference, &t->graph, GS_VALID, &valid, err) < 0 ||
-        gs_infer_score(&t->inference, &t->graph, GS_TEST, &test, err) < 0 ||
-        (valid.count && gs_run_validated(&t->run, valid.accuracy, &best, err) < 0))
+    if (gs_infer(&t->inference, true, err) < 0 ||
+        gs_score_split(&t->valid, &t->inference, GS_VALID, err) < 0 ||
+        gs_score_split(&t->test, &t->inference, GS_TEST, err) < 0)
         return -1;
-    gs_journal_eval(&t->journal, epoch, &valid, &test, best, gs_now() - started);
+    t->inferred = true;
+    const double score =
+        metric == GS_MEAN_LOSS ? -t->valid.metrics[metric] : t->valid.metrics[metric];
+
+    if (!isnan(score) && gs_run_validated(&t->run, score, &best, err) < 0)
+        return -1;
+    t->since_best = best ? 0 : t->since_best + 1;
+    gs_journal_eval(&t->journal, epoch, &t->valid, &t->test, best, gs_now() - started);
     return 0;
 }
 
@@ -183,18 +246,28 @@ static bool evaluation_due(const struct trainer *t, uint64_t epoch)
     return epoch > 0 && t->settings->eval_every > 0 && epoch % t->settings->eval_every == 0;
 }
 
+/* It follows from the state alone, so a resumed run ends where an undisturbed one does. */
+static bool ends_early(const struct trainer *t)
+{
+    return t->run.done % t->batches.per_epoch == 0 &&
+           (out_of_proposals(t) ||
+            (t->settings->patience && t->since_best >= t->settings->patience));
+}
+
 static int train(struct trainer *t, struct gs_err *err)
 {
     const uint64_t per_epoch = t->batches.per_epoch;
     struct gs_run *run = &t->run;
 
-    if (t->journal.chain && make_views(t, err) < 0) /* for a run that resumes within an epoch */
-        return -1;
-    while (run->done < run->total) {
+    while (run->done < run->total && !ends_early(t)) {
         const uint64_t epoch = run->done / per_epoch + 1;
 
-        if (run->done % per_epoch == 0 && t->journal.chain && move_chain(t, epoch, err) < 0)
-            return -1;
+        if (run->done % per_epoch == 0 && t->settings->augment.method != GS_AUG_NONE) {
+            if (augment(t, epoch, err) < 0)
+                return -1;
+            if (t->chain.tries > 0)
+                break;
+        }
         if (step(t, epoch, err) < 0)
             return -1;
         if (run->done % per_epoch == 0) {
@@ -209,28 +282,33 @@ static int train(struct trainer *t, struct gs_err *err)
      * run which is made longer ends like one that was long from the start. */
     if (gs_run_save(run, err) < 0)
         return -1;
-    return evaluation_due(t, t->settings->epochs) ? 0 : evaluate(t, t->settings->epochs, err);
+    return evaluation_due(t, run->done / per_epoch) ? 0 : evaluate(t, run->done / per_epoch, err);
 }
 
-int gs_gnn_train(struct gs_gnn_settings *settings, const struct gs_opt *opts, struct gs_err *err)
+int gs_gnn_train(struct gs_gnn_settings *settings, struct gs_err *err)
 {
     struct trainer t = { .settings = settings };
-    int rc = gs_gnn_settings_check(settings, t.objective.sampler.fan_out, err);
+    int rc = gs_gnn_settings_check(settings, err);
 
     if (rc < 0 || settings->run.check_only)
         return rc;
-    if (gs_run_open(&t.run, &settings->run, opts, err) < 0 || set_up(&t, err) < 0 ||
-        gs_run_begin(&t.run, err) < 0 || gs_journal_start(&t.journal, err) < 0 ||
-        train(&t, err) < 0 || gs_run_write_model(&t.run, err) < 0 ||
+    if (gs_run_open(&t.run, &settings->run, settings->opts, err) < 0 || set_up(&t, err) < 0 ||
+        begin(&t, err) < 0 || train(&t, err) < 0 || gs_run_write_model(&t.run, err) < 0 ||
         gs_journal_end(&t.journal, err) < 0)
         rc = -1;
     gs_run_close(&t.run);
+    gs_score_free(&t.valid);
+    gs_score_free(&t.test);
     gs_inference_free(&t.inference);
     gs_chain_free(&t.chain);
+    gs_replay_close(&t.replay);
+    gs_sampler_free(&t.sampler);
+    gs_batches_free(&t.batches);
+    free(t.class_weights);
     gs_objective_free(&t.objective);
     gs_adam_free(&t.adam);
-    gs_sage_free(&t.sage);
-    gs_batches_free(&t.batches);
+    gs_gnn_free(&t.net);
+    gs_features_free(&t.features);
     gs_graph_share_free(&t.graph);
     gs_journal_free(&t.journal);
     return rc;

@@ -9,6 +9,23 @@ static void axpy(float *y, float a, const float *x, size_t n)
         y[i] += a * x[i];
 }
 
+static void head_dots(float *out, const float *a, size_t a_step, const float *b,
+                      struct gs_heads heads)
+{
+    for (size_t h = 0; h < heads.count; h++, a += a_step, b += heads.width) {
+        out[h] = 0;
+        for (size_t i = 0; i < heads.width; i++)
+            out[h] += a[i] * b[i];
+    }
+}
+
+static void head_axpy(float *y, size_t y_step, const float *weights, const float *x, size_t x_step,
+                      struct gs_heads heads)
+{
+    for (size_t h = 0; h < heads.count; h++)
+        axpy(y + h * y_step, weights[h], x + h * x_step, heads.width);
+}
+
 static void relu_dropout(float *row, size_t n, uint32_t key, struct gs_dropout dropout)
 {
     for (size_t i = 0; i < n; i++, key += GS_GOLDEN32)
@@ -59,6 +76,8 @@ static bool all_finite(const float *x, size_t n)
 void gs_install_dense_portable(struct gs_kernels *table)
 {
     table->axpy = axpy;
+    table->head_dots = head_dots;
+    table->head_axpy = head_axpy;
     table->relu_dropout = relu_dropout;
     table->relu_dropout_backward = relu_dropout_backward;
     table->softmax = softmax;

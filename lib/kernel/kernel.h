@@ -26,6 +26,15 @@ static inline const float *gs_row(const struct gs_rows *rows, uint32_t i)
 struct gs_lists {
     const uint64_t *offsets;
     const uint32_t *items;
+    const float *weights; /* beside the items; NULL for all ones */
+};
+
+/* How lists of rows are combined: GS_SUM or GS_AVERAGE, plus GS_ADD to add to the output. */
+enum { GS_SUM = 0, GS_AVERAGE = 1, GS_ADD = 2 };
+
+/* A row made of `count` heads of `width` floats each. */
+struct gs_heads {
+    size_t count, width;
 };
 
 /* Entry j of a row is dropped if gs_mix32(key of the row + j * GS_GOLDEN32) < threshold. */
@@ -46,9 +55,9 @@ struct gs_adam_step {
 struct gs_kernels {
     const char *isa;
 
-    /* out[i] = scale * the sum, or the mean, of the rows in list i; zero for an empty list. */
+    /* out[i] = scale * the weighted sum, or mean, of the rows in list i; zero for an empty list. */
     void (*aggregate)(float *out, const struct gs_rows *rows, struct gs_lists lists, size_t count,
-                      float scale, bool mean);
+                      float scale, unsigned how);
     /* out[i] = scale * row items[i] */
     void (*gather)(float *out, const struct gs_rows *rows, const uint32_t *items, size_t count,
                    float scale);
@@ -58,6 +67,12 @@ struct gs_kernels {
 
     /* y += a * x */
     void (*axpy)(float *y, float a, const float *x, size_t n);
+    /* out[h] = head h of a . head h of b; and head h of y += weights[h] * head h of x. A `step`
+     * is the distance between an operand's heads: their width, or 0 if one serves for all. */
+    void (*head_dots)(float *out, const float *a, size_t a_step, const float *b,
+                      struct gs_heads heads);
+    void (*head_axpy)(float *y, size_t y_step, const float *weights, const float *x, size_t x_step,
+                      struct gs_heads heads);
     /* ReLU, then dropout, on one row. A NaN that is not dropped stays. */
     void (*relu_dropout)(float *row, size_t n, uint32_t key, struct gs_dropout dropout);
     /* Its derivative, from its output: gradient = output > 0 ? scale * gradient : 0 */

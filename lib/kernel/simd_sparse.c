@@ -16,17 +16,18 @@ GS_INLINE void prefetch(const float *from, size_t n)
     __builtin_prefetch(from + n - 1); /* rows need not start on a line */
 }
 
-/* Columns [column, column + n) of one list, where n needs exactly `vectors` vectors. */
-GS_INLINE void sum_panel(float *out, const struct gs_rows *rows, const uint32_t *items,
-                         uint64_t first, uint64_t end, uint64_t last, size_t column, size_t n,
-                         float factor, size_t vectors)
+/* Columns [column, column + n) of list i, where n needs exactly `vectors` vectors. */
+GS_INLINE void sum_panel(float *out, const struct gs_rows *rows, struct gs_lists lists, size_t i,
+                         uint64_t last, size_t column, size_t n, float factor, bool add,
+                         size_t vectors)
 {
     const size_t whole = vectors - 1, rest = n - whole * LANES;
     vfloat sums[PANEL] = { 0 };
 
-    for (uint64_t e = first; e < end; e++) {
-        const float *row = gs_row(rows, items[e]) + column;
-        const float *later = gs_row(rows, items[gs_min(e + AHEAD, last)]) + column;
+    for (uint64_t e = lists.offsets[i]; e < lists.offsets[i + 1]; e++) {
+        const float *row = gs_row(rows, lists.items[e]) + column,
+                    weight = lists.weights ? lists.weights[e] : 1;
+        const float *later = gs_row(rows, lists.items[gs_min(e + AHEAD, last)]) + column;
 
 #pragma GCC unroll 8
         for (size_t j = 0; j < vectors * LANES; j += LINE)
@@ -34,31 +35,34 @@ GS_INLINE void sum_panel(float *out, const struct gs_rows *rows, const uint32_t 
         __builtin_prefetch(later + n - 1);
 #pragma GCC unroll 8
         for (size_t j = 0; j < whole; j++)
-            sums[j] += load(row + j * LANES);
-        sums[whole] += load_some(row + whole * LANES, rest);
+            sums[j] += weight * load(row + j * LANES);
+        sums[whole] += weight * load_some(row + whole * LANES, rest);
     }
 #pragma GCC unroll 8
-    for (size_t j = 0; j < whole; j++)
-        store(out + column + j * LANES, sums[j] * factor);
-    store_some(out + column + whole * LANES, sums[whole] * factor, rest);
+    for (size_t j = 0; j < vectors; j++) {
+        float *to = out + column + j * LANES;
+        const size_t lanes = j < whole ? LANES : rest;
+
+        store_some(to, add ? load_some(to, lanes) + sums[j] * factor : sums[j] * factor, lanes);
+    }
 }
 
 static void aggregate(float *out, const struct gs_rows *table, struct gs_lists lists, size_t count,
-                      float scale, bool mean)
+                      float scale, unsigned how)
 {
     const struct gs_rows rows = *table; /* a copy, which no store can be thought to change */
     const uint64_t last = lists.offsets[count] - 1;
 
     for (size_t i = 0; i < count; i++, out += rows.width) {
-        uint64_t first = lists.offsets[i], end = lists.offsets[i + 1];
-        float factor = mean && end > first ? scale / (float)(end - first) : scale;
+        uint64_t length = lists.offsets[i + 1] - lists.offsets[i];
+        float factor = how & GS_AVERAGE && length ? scale / (float)length : scale;
 
         for (size_t column = 0; column < rows.width; column += PANEL * LANES) {
             size_t n = gs_min(rows.width - column, PANEL * LANES);
 
             /* A constant number of vectors lets the sums stay in registers. */
             /* clang-format off */
-#define CASE(vectors) case vectors: sum_panel(out, &rows, lists.items, first, end, last, column, n, factor, vectors); break
+#define CASE(v) case v: sum_panel(out, &rows, lists, i, last, column, n, factor, how & GS_ADD, v); break
             switch (gs_ceil_div(n, LANES)) {
                 CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); CASE(7); CASE(8);
             }

@@ -1,24 +1,35 @@
 /* Portable kernels that follow indices. They are also the reference for the vector ones. */
 #include <string.h>
 
+#include "base/memory.h"
 #include "kernel/install.h"
 
 static void aggregate(float *out, const struct gs_rows *rows, struct gs_lists lists, size_t count,
-                      float scale, bool mean)
+                      float scale, unsigned how)
 {
+    enum { PANEL = 256 };
+
     for (size_t i = 0; i < count; i++, out += rows->width) {
         uint64_t first = lists.offsets[i], end = lists.offsets[i + 1];
-        float factor = mean && end > first ? scale / (float)(end - first) : scale;
+        float factor = how & GS_AVERAGE && end > first ? scale / (float)(end - first) : scale;
 
-        memset(out, 0, rows->width * sizeof *out);
-        for (uint64_t e = first; e < end; e++) {
-            const float *row = gs_row(rows, lists.items[e]);
+        for (size_t column = 0; column < rows->width; column += PANEL) {
+            const size_t n = gs_min(PANEL, rows->width - column);
+            float sums[PANEL];
 
-            for (size_t j = 0; j < rows->width; j++)
-                out[j] += row[j];
+            memset(sums, 0, n * sizeof *sums);
+            for (uint64_t e = first; e < end; e++) {
+                const float *row = gs_row(rows, lists.items[e]) + column,
+                            weight = lists.weights ? lists.weights[e] : 1;
+
+#pragma omp simd
+                for (size_t j = 0; j < n; j++)
+                    sums[j] += weight * row[j];
+            }
+            for (size_t j = 0; j < n; j++)
+                out[column + j] =
+                    how & GS_ADD ? out[column + j] + sums[j] * factor : sums[j] * factor;
         }
-        for (size_t j = 0; j < rows->width; j++)
-            out[j] *= factor;
     }
 }
 

@@ -106,7 +106,7 @@ static int collect(struct collector *c, uint64_t end, struct gs_err *err)
 }
 
 static int put_block(const struct collector *c, uint64_t first, uint64_t count,
-                     struct gs_writer *writer, struct gs_err *err)
+                     gs_row_visitor *visit, void *context, struct gs_err *err)
 {
     uint64_t arrived = 0;
     int rc = 0;
@@ -122,13 +122,13 @@ static int put_block(const struct collector *c, uint64_t first, uint64_t count,
     }
     for (uint64_t i = 0; rc == 0 && i < count; i++)
         rc = c->rows[i] && arrived == count
-                 ? gs_writer_put(writer, c->rows[i], size_of_row(c, c->rows[i]), err)
+                 ? visit(context, c->rows[i], size_of_row(c, c->rows[i]), err)
                  : gs_fail(err, "the data set gives two rows one id");
     return rc;
 }
 
-int gs_divided_write(struct gs_divided array, const struct gs_tensor *own, const void *data,
-                     struct gs_writer *writer, struct gs_err *err)
+int gs_divided_visit(struct gs_divided array, const struct gs_tensor *own, const void *data,
+                     gs_row_visitor *visit, void *context, struct gs_err *err)
 {
     const uint64_t total = array.division->total, block = block_rows(own);
     struct collector c = { .array = array, .data = data, .row_size = gs_tensor_row_size(own) };
@@ -142,7 +142,8 @@ int gs_divided_write(struct gs_divided array, const struct gs_tensor *own, const
         const uint64_t count = gs_min(block, total - first);
 
         if ((rc = collect(&c, first + count, err)) == 0)
-            rc = gs_comm_agree(writer ? put_block(&c, first, count, writer, err) : 0, err);
+            rc = gs_comm_agree(
+                gs_rank() == 0 ? put_block(&c, first, count, visit, context, err) : 0, err);
     }
     free(c.outgoing.at);
     free(c.incoming.at);
@@ -150,6 +151,17 @@ int gs_divided_write(struct gs_divided array, const struct gs_tensor *own, const
     free(c.receive_starts);
     free(c.rows);
     return rc;
+}
+
+static int put_row(void *writer, const char *row, size_t size, struct gs_err *err)
+{
+    return gs_writer_put(writer, row, size, err);
+}
+
+int gs_divided_write(struct gs_divided array, const struct gs_tensor *own, const void *data,
+                     struct gs_writer *writer, struct gs_err *err)
+{
+    return gs_divided_visit(array, own, data, put_row, writer, err);
 }
 
 /* In each round every rank reads a block. Together the blocks are the round's places. */

@@ -30,7 +30,8 @@ static int compare_options(const struct gs_record *saved, const char *folder,
         const char *then = gs_dict_get(&saved->meta, gs_opt_key(opts, key)),
                    *now = gs_opt_value(opts, buffer);
 
-        if (differ(then, now))
+        /* A checkpoint may be older than an option, whose default is what was done before it. */
+        if (differ(then, now) && (then || opts->given))
             return gs_fail(err, "%s: was written with %s %s, not %s" REMEDY, folder,
                            gs_opt_name(opts, name), then ? then : "unset", now ? now : "unset");
     }

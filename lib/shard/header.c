@@ -202,6 +202,19 @@ static char *read_header(struct gs_record *r, uint64_t start, uint64_t file_size
     return NULL;
 }
 
+uint64_t gs_record_stated_size(const char *header, uint64_t length)
+{
+    yajl_val tree = is_shallow(header) ? yajl_tree_parse(header, NULL, 0) : NULL;
+    yajl_val entry = member(tree, GS_CHECKSUMS, yajl_t_object);
+    struct gs_tensor table;
+    uint64_t size = entry && parse_tensor(entry, &table)
+                        ? sizeof length + length + table.offset + gs_tensor_size(&table)
+                        : 0;
+
+    yajl_tree_free(tree);
+    return size;
+}
+
 int gs_record_open(struct gs_record **record, int fd, uint64_t start, uint64_t file_size,
                    const char *name, struct gs_err *err)
 {

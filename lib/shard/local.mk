@@ -4,6 +4,7 @@ lib_libgraphshard_a_SOURCES += \
     %D%/header.c \
     %D%/output.c %D%/output.h \
     %D%/record.c %D%/record.h \
+    %D%/sequence.c %D%/sequence.h \
     %D%/set.c %D%/set.h \
     %D%/show.c %D%/show.h \
     %D%/writer.c %D%/writer.h

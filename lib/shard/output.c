@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <stdarg.h>
@@ -24,11 +25,9 @@ struct gs_output {
     char buffer[1 << 18];
 };
 
-static bool has_shard_suffix(const char *name)
+static bool is_part(const char *name)
 {
-    const char *dot = strrchr(name, '.');
-
-    return dot && strcmp(dot, ".shard") == 0;
+    return fnmatch("part-[0-9][0-9][0-9][0-9][0-9].shard", name, 0) == 0;
 }
 
 static int check_folder_contents(const struct gs_output *out, struct gs_err *err)
@@ -42,7 +41,7 @@ static int check_folder_contents(const struct gs_output *out, struct gs_err *err
 
         if (!path)
             rc = -1;
-        else if (out->type != GS_OUTPUT_PARTS || !has_shard_suffix(name) || gs_is_folder(path))
+        else if (out->type != GS_OUTPUT_PARTS || !is_part(name) || gs_is_folder(path))
             rc = gs_fail(err, "%s: will not replace a folder that holds '%s'; choose another path",
                          out->name, name);
         free(path);

@@ -22,6 +22,11 @@ struct gs_record {
 /* Read and verify the header of the record at byte `start` of a file of `file_size` bytes. */
 GS_MUST_USE int gs_record_open(struct gs_record **record, int fd, uint64_t start,
                                uint64_t file_size, const char *name, struct gs_err *err);
+
+/* The size of the record that starts with this header, or 0 if it does not say. Nothing is
+ * verified. */
+uint64_t gs_record_stated_size(const char *header, uint64_t length);
+
 void gs_record_free(struct gs_record *record);
 
 /* The tensor of this name, or NULL. */

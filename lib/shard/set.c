@@ -26,9 +26,11 @@ static int new_set(struct gs_set **set, const char *path, struct gs_err *err)
 
 static int identify(struct gs_set *set, const struct gs_set_id *id, struct gs_err *err)
 {
-    if (id->parts > GS_MAX_PARTS)
+    const int most = strcmp(id->kind, "batch") == 0 ? 1 << 24 : GS_MAX_PARTS;
+
+    if (id->parts > (uint32_t)most)
         return gs_fail(err, "%s: has %" PRIu32 " parts; the limit is %d", set->name, id->parts,
-                       GS_MAX_PARTS);
+                       most);
     set->id = *id;
     set->records = gs_zalloc(id->parts, sizeof(struct gs_record *), err);
     return set->records ? 0 : -1;
@@ -139,13 +141,14 @@ const struct gs_record *gs_set_part(struct gs_set *set, uint32_t part, struct gs
 
 uint64_t gs_checkpoint_number(const char *name)
 {
-    static const char prefix[] = "checkpoint-";
+    const char *digits = strrchr(name, '-');
+    char ours[2 * GS_NUMBER_SIZE];
     uint64_t number;
 
-    return strncmp(name, prefix, strlen(prefix)) == 0 &&
-                   gs_parse_u64(name + strlen(prefix), &number)
-               ? number
-               : 0;
+    if (!digits || !gs_parse_u64(digits + 1, &number))
+        return 0;
+    snprintf(ours, sizeof ours, GS_CHECKPOINT_NAME, number); /* other programs' are not padded */
+    return strcmp(name, ours) == 0 ? number : 0;
 }
 
 /* Returns 1 if the folder holds no checkpoint at all. */

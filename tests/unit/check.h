@@ -43,23 +43,33 @@ static inline void *allocate(size_t count, size_t size)
     return block;
 }
 
-/* Pearson's test that all `cells` are equally likely, two-sided at about one in a million: counts
- * that are too even fail too. */
-static inline void assert_uniform(const uint64_t *counts, size_t cells)
+/* Pearson's test that `cells` come up in proportion to their weights (all alike if NULL). It is
+ * two-sided at about one in a million: counts that fit too well fail too. */
+static inline void assert_distributed(const uint64_t *counts, const double *weights, size_t cells)
 {
-    double total = 0, statistic = 0, freedom = (double)cells - 1;
+    double total = 0, whole = 0, statistic = 0, freedom = -1;
 
-    for (size_t i = 0; i < cells; i++)
+    for (size_t i = 0; i < cells; i++) {
         total += (double)counts[i];
-    double expected = total / (double)cells;
+        whole += weights ? weights[i] : 1;
+    }
+    for (size_t i = 0; i < cells; i++) {
+        double expected = total * (weights ? weights[i] : 1) / whole;
 
-    for (size_t i = 0; i < cells; i++)
-        statistic += pow((double)counts[i] - expected, 2) / expected;
+        check(expected >= 5 || expected + (double)counts[i] == 0, "cell %zu expects %g", i,
+              expected);
+        statistic += expected > 0 ? pow((double)counts[i] - expected, 2) / expected : 0;
+        freedom += expected > 0;
+    }
     /* Wilson and Hilferty's normal approximation. */
     double z = (cbrt(statistic / freedom) - 1 + 2 / (9 * freedom)) / sqrt(2 / (9 * freedom));
 
-    check(expected >= 5 && fabs(z) < 4.9, "chi-squared is %.1f on %.0f degrees of freedom",
-          statistic, freedom);
+    check(fabs(z) < 4.9, "chi-squared is %.1f on %.0f degrees of freedom", statistic, freedom);
+}
+
+static inline void assert_uniform(const uint64_t *counts, size_t cells)
+{
+    assert_distributed(counts, NULL, cells);
 }
 
 #endif

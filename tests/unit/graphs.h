@@ -47,7 +47,7 @@ static inline void share_of_edges(struct gs_graph_share *share, uint32_t nodes,
 static inline void synthetic_share(struct gs_graph_share *share, uint32_t nodes, int64_t edges)
 {
     const struct gs_graph_synth_params params = { nodes, 5, 3, edges, { 0, nodes / 2, -1, -1 },
-                                                  0.7,   1, 7 };
+                                                  0.7,   1, 7, false };
     struct gs_graph graph;
 
     must(gs_graph_synth(&graph, &params, &err));

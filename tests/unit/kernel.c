@@ -50,27 +50,52 @@ static void aggregate_and_gather(void **state)
     static float near[ROWS * LONGEST], far[ROWS * LONGEST], want[(LISTS + 1) * LONGEST],
         got[(LISTS + 1) * LONGEST];
     uint32_t items[90];
+    float weights[90];
 
     use(state);
     fill(near, GS_COUNT(near), 1);
     fill(far, GS_COUNT(far), 2);
     for (size_t i = 0; i < GS_COUNT(items); i++)
         items[i] = (uint32_t)gs_below(gs_random(3, i), 2 * ROWS);
+    fill(weights, GS_COUNT(weights), 4);
     for (size_t width = 1; width <= LONGEST; width++)
-        for (int form = 0; form < 3; form++) {
+        for (unsigned form = 0; form <= 8; form++) {
             const struct gs_rows rows = { near, far, ROWS, width };
+            const struct gs_lists lists = { offsets, items, form & 4 ? weights : NULL };
 
-            memset(want, 1, sizeof want);
-            memset(got, 1, sizeof got);
-            if (form == 2) {
+            memcpy(want, near, sizeof want);
+            memcpy(got, near, sizeof got);
+            if (form == 8) {
                 plain.gather(want, &rows, items, LISTS, 1.25F);
                 fast.gather(got, &rows, items, LISTS, 1.25F);
             } else {
-                plain.aggregate(want, &rows, (struct gs_lists){ offsets, items }, LISTS, 1.25F,
-                                form);
-                fast.aggregate(got, &rows, (struct gs_lists){ offsets, items }, LISTS, 1.25F, form);
+                plain.aggregate(want, &rows, lists, LISTS, 1.25F, form & (GS_AVERAGE | GS_ADD));
+                fast.aggregate(got, &rows, lists, LISTS, 1.25F, form & (GS_AVERAGE | GS_ADD));
             }
-            assert_memory_equal(got, want, sizeof got);
+            /* Only weights and adding give the vectors a multiply-add to fuse. */
+            for (size_t i = 0; i < GS_COUNT(got); i++)
+                assert_near(got[i], want[i], form & (4 | GS_ADD) ? 1e-5 : 0);
+        }
+}
+
+static void heads(void **state)
+{
+    use(state);
+    for (size_t width = 1; width <= 37; width++)
+        for (size_t form = 0; form < 16; form++) {
+            const struct gs_heads shape = { 1 + form / 2, width };
+            const size_t step = form % 2 * width;
+            struct twins a = noise(width), b = noise(~width), out = noise(form);
+
+            plain.head_dots(out.plain, a.plain, step, b.plain, shape);
+            fast.head_dots(out.fast, a.fast, step, b.fast, shape);
+            assert_alike(&out, 5e-6);
+            b.plain[1] = 0;
+            plain.head_axpy(out.plain, step, b.plain, a.plain, width, shape);
+            fast.head_axpy(out.fast, step, b.plain, a.fast, width, shape);
+            plain.head_axpy(out.plain, width, b.plain, a.plain, step, shape);
+            fast.head_axpy(out.fast, width, b.plain, a.fast, step, shape);
+            assert_alike(&out, 5e-6);
         }
 }
 
@@ -211,6 +236,7 @@ int main(void)
         ON_BOTH(aggregate_and_gather),
         ON_BOTH(survivors),
         ON_BOTH(axpy),
+        ON_BOTH(heads),
         ON_BOTH(relu_dropout),
         ON_BOTH(softmax),
         ON_BOTH(adam),

@@ -38,7 +38,7 @@ static void check_star(uint32_t degree, uint32_t fan_out, uint64_t dropped)
     for (uint32_t u = 0; u < degree; u++)
         edges[u] = (struct gs_edge){ u, degree };
     share_of_edges(&graph, degree + 1, edges, degree);
-    must(gs_view_make(&view, &graph, &(struct gs_drop){ 3, dropped, 0 }, &masks, &err));
+    must(gs_view_make(&view, &graph, &(struct gs_drop){ 3, dropped, 0 }, false, &masks, &err));
     for (uint64_t trial = 1; trial <= 200 * (uint64_t)degree; trial++) {
         must(gs_sample_draw(&sampler, &sample, &view, &degree, 1, gs_random(2, trial), &err));
         const uint32_t *drawn = sample.blocks[0].sources.at;
@@ -101,7 +101,7 @@ static void blocks_nest_and_take_the_fan_out_input_layer_first(void **state)
 
     (void)state;
     synthetic_share(&graph, 300, 3000);
-    must(gs_view_make(&view, &graph, &(struct gs_drop){ 0 }, NULL, &err));
+    must(gs_view_make(&view, &graph, &(struct gs_drop){ 0 }, false, NULL, &err));
     must(gs_sample_draw(&sampler, &sample, &view, seeds, 4, 1, &err));
     assert_memory_equal(sample.blocks[3].targets.at, seeds, sizeof seeds);
     for (uint32_t l = 0; l < 4; l++) {
@@ -135,7 +135,7 @@ static void an_epoch_takes_each_training_node_once_and_extras_from_all(void **st
 
     (void)state;
     synthetic_share(&graph, NODES, 300);
-    must(gs_batches_init(&batches, &graph, 16, true, 1, &err));
+    must(gs_batches_init(&batches, &graph, 16, GS_AS_MANY_AGAIN, 1, &err));
     assert_int_equal(batches.per_epoch, 4);
     for (uint64_t step = 0; step < 4 * EPOCHS; step++) {
         must(gs_batches_get(&batches, step, &batch, &err));

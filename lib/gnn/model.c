@@ -1,0 +1,127 @@
+#include "gnn/model.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/message.h"
+#include "comm/comm.h"
+#include "run/settings.h"
+#include "shard/files.h"
+
+static int read_shape(struct gs_gnn_shape *shape, const struct gs_record *r, struct gs_err *err)
+{
+    struct gs_opt arch = GS_OPT_CHOICE("--arch", GS_GNN_ARCHS, &shape->arch, "");
+    const struct {
+        const char *key;
+        uint32_t *value, most;
+    } sizes[] = {
+        { GS_OPTION_PREFIX "num-layers", &shape->layers, GS_MAX_LAYERS },
+        { GS_OPTION_PREFIX "num-hidden", &shape->hidden, GS_MAX_WIDTH },
+        { GS_OPTION_PREFIX "num-heads", &shape->heads, GS_MAX_HEADS },
+        { "features", &shape->features, GS_MAX_WIDTH },
+        { "classes", &shape->classes, GS_MAX_WIDTH },
+    };
+    const char *name;
+    uint64_t size;
+
+    if (gs_settings_expect_method(r, "gnn", err) < 0 ||
+        !(name = gs_record_text(r, GS_OPTION_PREFIX "arch", err)))
+        return -1;
+    if (gs_opt_set(&arch, name, err) < 0)
+        return gs_fail(err,
+                       "%s: is a %s network, which this build does not know; upgrade graphshard",
+                       r->name, name);
+    for (size_t i = 0; i < GS_COUNT(sizes); i++) {
+        if (gs_record_count(r, sizes[i].key, sizes[i].most, &size, err) < 0)
+            return -1;
+        if (!(*sizes[i].value = (uint32_t)size))
+            return gs_fail(err, "%s: not a valid model: '%s' is 0", r->name, sizes[i].key);
+    }
+    return 0;
+}
+
+static int check_fit(struct gs_gnn_shape *shape, const struct gs_record *r,
+                     const struct gs_graph_info *info, const char *graph, struct gs_err *err)
+{
+    const bool multi_label = gs_dict_get(&r->meta, "multi_label") != NULL;
+    uint64_t data_id;
+
+    if (read_shape(shape, r, err) < 0 || gs_record_id(r, "data_id", &data_id, err) < 0)
+        return -1;
+    if (info->width != shape->features || info->classes > shape->classes ||
+        (info->multi_label && info->classes != shape->classes))
+        return gs_fail(err,
+                       "%s: is for another graph: it has %" PRIu32 " features and %" PRIu32
+                       " classes, and %s has %" PRIu64 " and %" PRIu64,
+                       r->name, shape->features, shape->classes, graph, info->width, info->classes);
+    if (info->classes > 0 && info->multi_label != multi_label)
+        return gs_fail(err, "%s: is for another graph: %s is multi-label, and the other is not",
+                       r->name, multi_label ? "it" : graph);
+    if (info->data_id != data_id)
+        gs_warn("%s was trained on other data than %s; features are matched by position", r->name,
+                graph);
+    shape->multi_label = multi_label;
+    return 0;
+}
+
+int gs_gnn_load(struct gs_gnn *net, struct gs_set *model, const struct gs_graph_info *info,
+                const char *graph, struct gs_err *err)
+{
+    struct gs_gnn_shape shape = { 0 };
+    struct gs_state state = { 0 };
+    int rc = 0;
+
+    *net = (struct gs_gnn){ 0 };
+    if (gs_comm_agree(gs_rank() == 0
+                          ? check_fit(&shape, model->records[0], info, gs_input_name(graph), err)
+                          : 0,
+                      err) < 0)
+        return -1;
+    gs_comm_broadcast(&shape, sizeof shape);
+    if (gs_comm_agree(gs_gnn_init(net, &shape, err), err) < 0 ||
+        gs_params_register(&net->params, net->params.values, &state, GS_WEIGHTS, "", err) < 0 ||
+        gs_state_read(&state, GS_WEIGHTS, model, err) < 0)
+        rc = -1;
+    gs_state_free(&state);
+    return rc;
+}
+
+/* In a checkpoint the names are spread over the parts, like any tensor. */
+static int size_of_names(struct gs_set *model, uint64_t *size, struct gs_err *err)
+{
+    for (uint32_t part = 0; part < model->id.parts; part++) {
+        const struct gs_record *r = gs_set_part(model, part, err);
+        const struct gs_tensor *names = r ? gs_record_find(r, "gs.class_names") : NULL;
+
+        if (!r)
+            return -1;
+        *size += names ? names->shape[0] : 0;
+    }
+    return 0;
+}
+
+int gs_gnn_class_names(struct gs_names *names, struct gs_set *model, uint32_t classes,
+                       struct gs_err *err)
+{
+    uint64_t size = 0;
+
+    if (gs_comm_agree(gs_rank() == 0 ? size_of_names(model, &size, err) : 0, err) < 0)
+        return -1;
+    gs_comm_broadcast(&size, sizeof size);
+    char *text = gs_zalloc(size + 1, 1, err);
+    int rc =
+        !text
+            ? -1
+            : gs_comm_agree(gs_rank() == 0
+                                ? gs_set_read_rows(model, GS_VECTOR("gs.class_names", GS_U8, size),
+                                                   0, size, text, err)
+                                : 0,
+                            err);
+
+    if (rc == 0)
+        gs_comm_broadcast(text, size);
+    for (uint64_t at = 0; rc == 0 && at < size; at += strlen(text + at) + 1)
+        rc = gs_names_add(names, text + at, strlen(text + at), err);
+    free(text);
+    return rc < 0 ? -1 : gs_names_complete(names, classes, err);
+}

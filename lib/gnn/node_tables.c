@@ -1,0 +1,209 @@
+#include "gnn/node_tables.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "comm/comm.h"
+#include "data/layout.h"
+#include "formats/npy_write.h"
+#include "run/divided.h"
+
+/* Each rank writes the lines of its own nodes into memory, and rank 0 merges them. */
+struct table {
+    const struct gs_inference *f;
+    const struct gs_graph_share *graph;
+    const struct gs_names *classes;
+    FILE *text;
+};
+
+/* Inside quotes, a quote is doubled. */
+static void put_name(FILE *text, const char *name, bool quoted)
+{
+    for (; *name; name++)
+        if (putc(*name, text) == '"' && quoted)
+            putc('"', text);
+}
+
+static bool needs_quotes(const char *name)
+{
+    return strpbrk(name, "\t\r\n\"") != NULL;
+}
+
+static void put_field(FILE *text, const char *name)
+{
+    const char *quote = needs_quotes(name) ? "\"" : "";
+
+    fputs(quote, text);
+    put_name(text, name, *quote);
+    fputs(quote, text);
+}
+
+/* The classes that are in `targets` or, if that is NULL, have a positive logit. */
+static void put_classes(const struct table *t, const uint8_t *targets, const float *logits)
+{
+    const char *quote = "", *joint = "";
+
+    for (uint32_t c = 0; c < t->classes->count; c++)
+        quote = needs_quotes(gs_name(t->classes, c)) ? "\"" : quote;
+    fputs(quote, t->text);
+    for (uint32_t c = 0; c < t->classes->count; c++)
+        if (targets ? targets[c] : logits[c] > 0) {
+            fputs(joint, t->text);
+            put_name(t->text, gs_name(t->classes, c), *quote);
+            joint = "|";
+        }
+    fputs(quote, t->text);
+}
+
+static void put_prediction(const struct table *t, uint32_t v)
+{
+    const struct gs_graph *g = &t->graph->own;
+    const size_t classes = t->f->net->shape.classes;
+
+    fprintf(t->text, "\t%s\t", gs_split_name(g->split[v]));
+    if (!t->f->net->shape.multi_label) {
+        put_field(t->text, g->labels[v] < 0 ? "" : gs_name(t->classes, (uint32_t)g->labels[v]));
+        putc('\t', t->text);
+        put_field(t->text, gs_name(t->classes, t->f->predictions.at[v]));
+        fprintf(t->text, "\t%.7g", t->f->confidences.at[v]);
+        return;
+    }
+    const float *logits = t->f->logits.at + v * classes;
+
+    if (g->targets)
+        put_classes(t, g->targets + v * classes, logits);
+    putc('\t', t->text);
+    put_classes(t, NULL, logits);
+    for (size_t c = 0; c < classes; c++)
+        fprintf(t->text, "%c%.7g", c ? '|' : '\t', 1 / (1 + exp(-(double)logits[c])));
+}
+
+static size_t embedding_width(const struct gs_inference *f)
+{
+    return f->net->layers[f->net->shape.layers - 1].in;
+}
+
+static void put_embedding(const struct table *t, uint32_t v)
+{
+    for (size_t j = 0, width = embedding_width(t->f); j < width; j++)
+        fprintf(t->text, "\t%.9g", t->f->embeddings[v * width + j]);
+}
+
+/* The names of the parts that hold this rank's nodes, of which the first is number *skip. */
+static int read_names(struct gs_names *names, uint64_t *skip, const struct gs_graph_share *g,
+                      struct gs_set *set, struct gs_err *err)
+{
+    uint32_t part = gs_layout_rank_part(set->id.parts, gs_rank(), gs_ranks());
+    const struct gs_record *r = gs_set_part(set, part, err);
+    uint64_t *starts = r ? gs_layout_read_starts(r, g->info.nodes, err) : NULL;
+    int rc = starts ? 0 : -1;
+
+    *skip = starts ? g->first - starts[part] : 0;
+    for (; rc == 0 && part < set->id.parts && starts[part] < g->first + g->own.nodes; part++)
+        rc = (r = gs_set_part(set, part, err))
+                 ? gs_names_read(names, r, "gs.node_names", starts[part + 1] - starts[part], err)
+                 : -1;
+    free(starts);
+    return rc;
+}
+
+/* The caller frees *lines. */
+static int make_lines(char **lines, uint64_t *starts, struct table *t, struct gs_set *set,
+                      void (*put_rest)(const struct table *, uint32_t), struct gs_err *err)
+{
+    struct gs_names names = { 0 };
+    uint64_t skip;
+    size_t size;
+    int rc = read_names(&names, &skip, t->graph, set, err);
+
+    if (rc == 0 && !(t->text = open_memstream(lines, &size)))
+        rc = gs_fail(err, "out of memory");
+    for (uint32_t v = 0; rc == 0 && v < t->graph->own.nodes; v++) {
+        starts[v] = (uint64_t)ftello(t->text);
+        if (skip + v < names.count)
+            put_field(t->text, gs_name(&names, (uint32_t)(skip + v)));
+        else
+            fprintf(t->text, "%" PRIu32, t->graph->originals[v]);
+        put_rest(t, v);
+        fwrite("\n", 1, 2, t->text); /* with its NUL */
+    }
+    if (t->text && (ferror(t->text) | fclose(t->text)))
+        rc = gs_fail(err, "out of memory");
+    gs_names_free(&names);
+    return rc;
+}
+
+static int put_line(void *out, const char *row, size_t size, struct gs_err *err)
+{
+    return gs_output_write(out, row, size - 1, err);
+}
+
+static int put_row(void *out, const char *row, size_t size, struct gs_err *err)
+{
+    return gs_output_write(out, row, size, err);
+}
+
+static int merge(struct gs_output *out, const struct gs_graph_share *g, struct gs_tensor own,
+                 const void *rows, const uint64_t *line_starts, struct gs_err *err)
+{
+    struct gs_division division = { .total = g->info.nodes,
+                                    .count = g->own.nodes,
+                                    .ids = g->originals };
+    const struct gs_divided array = { &division, line_starts != NULL, line_starts };
+    int rc = gs_division_sort(&division, err);
+
+    if (rc == 0 &&
+        (rc = gs_divided_visit(array, &own, rows, line_starts ? put_line : put_row, out, err)) == 0)
+        rc = gs_comm_agree(out ? gs_output_commit(out, err) : 0, err);
+    free(division.order);
+    return rc;
+}
+
+/* `heading` is the result of writing that, on rank 0. */
+static int write_table(struct gs_output *out, int heading, struct table t, struct gs_set *set,
+                       void (*put_rest)(const struct table *, uint32_t), struct gs_err *err)
+{
+    uint64_t *starts = gs_alloc(t.graph->own.nodes, sizeof *starts, err);
+    char *lines = NULL;
+    int rc = gs_comm_agree(
+        heading < 0 || !starts ? -1 : make_lines(&lines, starts, &t, set, put_rest, err), err);
+
+    if (rc == 0)
+        rc = merge(out, t.graph, GS_VECTOR("", GS_U8, 0), lines, starts, err);
+    free(lines);
+    free(starts);
+    return rc;
+}
+
+int gs_write_predictions(struct gs_output *out, const struct gs_inference *f, struct gs_set *set,
+                         const struct gs_names *classes, struct gs_err *err)
+{
+    int heading =
+        out ? gs_output_printf(out, err, "id\tsplit\tlabel\tprediction\tprobability\n") : 0;
+
+    return write_table(out, heading, (struct table){ f, f->features->graph, classes, NULL }, set,
+                       put_prediction, err);
+}
+
+int gs_write_embeddings(struct gs_output *out, const char *path, const struct gs_inference *f,
+                        struct gs_set *set, struct gs_err *err)
+{
+    const struct gs_graph_share *g = f->features->graph;
+    const size_t width = embedding_width(f);
+    const char *extension = strrchr(path, '.');
+
+    if (extension && strcmp(extension, ".npy") == 0) {
+        if (gs_comm_agree(
+                out ? gs_npy_start(out, "", &GS_MATRIX("", GS_F32, g->info.nodes, width), err) : 0,
+                err) < 0)
+            return -1;
+        return merge(out, g, GS_MATRIX("", GS_F32, g->own.nodes, width), f->embeddings, NULL, err);
+    }
+    int heading = out ? gs_output_printf(out, err, "id") : 0;
+
+    for (size_t j = 0; out && heading == 0 && j < width; j++)
+        heading = gs_output_printf(out, err, "\th%zu%s", j, j + 1 == width ? "\n" : "");
+    return write_table(out, heading, (struct table){ f, g, NULL, NULL }, set, put_embedding, err);
+}

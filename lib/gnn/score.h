@@ -1,0 +1,41 @@
+/* How good the predictions of an inference are, over one whole split. */
+#ifndef GS_GNN_SCORE_H
+#define GS_GNN_SCORE_H
+
+#include "gnn/infer.h"
+
+enum gs_metric { GS_ACCURACY, GS_MICRO_F1, GS_MACRO_F1, GS_ROC_AUC, GS_MEAN_LOSS, GS_METRICS };
+#define GS_METRIC_WORDS "accuracy|micro-f1|macro-f1|roc-auc|loss"
+
+/* Its key in JSON. */
+const char *gs_metric_key(enum gs_metric metric);
+
+/* Whether a network with this many outputs has the metric on this graph. */
+bool gs_metric_applies(enum gs_metric metric, uint32_t classes, const struct gs_graph_info *info);
+
+struct gs_class_tally {
+    uint64_t actual, predicted, both;
+};
+
+/* Zeroed, it is ready, and may be used again and again. */
+struct gs_score {
+    uint64_t count;
+    double metrics[GS_METRICS]; /* NaN where one does not apply, or the split cannot give it */
+    GS_ARRAY(struct gs_class_tally) classes;
+
+    GS_ARRAY(uint32_t) negatives;
+    GS_ARRAY(uint64_t) starts;
+};
+
+/* Collective. The inference must have been made in full. */
+GS_MUST_USE int gs_score_split(struct gs_score *score, const struct gs_inference *inference,
+                               enum gs_split split, struct gs_err *err);
+
+/* Each is 0 where its denominator is. */
+double gs_precision(const struct gs_class_tally *tally);
+double gs_recall(const struct gs_class_tally *tally);
+double gs_f1(const struct gs_class_tally *tally);
+
+void gs_score_free(struct gs_score *score);
+
+#endif
