@@ -116,6 +116,11 @@ EOF
     grep -q ' 5 more kept for training' said
 }
 
+@test "names that differ only by a slip draw a warning" {
+    printf 'ann,knows,bo\nbo,Knows,cy\n' | gpack triples --train - 2>said | gshow --json | holds '.relations == 2'
+    grep -q "warning.*'Knows' is kept apart" said
+}
+
 @test "bad input is named, and leaves no output" {
     printf 'a\tr\tb\nc\tr\nd\tr\te\n' >short.txt
     fails 1 "gpack: short.txt:2: 2 fields where other rows have 3*" gpack triples short.txt -o x

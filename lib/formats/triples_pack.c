@@ -4,6 +4,7 @@
 
 #include "base/message.h"
 #include "data/triples_write.h"
+#include "formats/ids.h"
 #include "formats/name_list.h"
 #include "formats/source.h"
 #include "formats/triples_table.h"
@@ -173,6 +174,12 @@ static int read_files(struct job *job, struct gs_err *err)
     return rc;
 }
 
+/* Names that came from a map are meant as they are. */
+static int warn_of_strays(const struct gs_vocabulary *v, const char *noun, struct gs_err *err)
+{
+    return v->file ? 0 : gs_ids_warn_of_strays(&(struct gs_ids){ .names = *v->names }, noun, err);
+}
+
 static void report(const struct job *job, const struct gs_triple_split_counts *split)
 {
     const struct gs_triples *kg = job->reader.kg;
@@ -225,7 +232,9 @@ int gs_pack_triples(const char *in, const char *out, const struct gs_pack_triple
         job.members[GS_TRAIN] = 0;
     else if (job.source && find_members(&job, err) < 0)
         goto done;
-    if (read_files(&job, err) < 0)
+    if (read_files(&job, err) < 0 ||
+        warn_of_strays(&job.reader.entities, "head or tail", err) < 0 ||
+        warn_of_strays(&job.reader.relations, "relation", err) < 0)
         goto done;
     const bool split = kg.sets[GS_UNSPLIT].count > 0;
 

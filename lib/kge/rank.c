@@ -76,6 +76,17 @@ struct placed {
     uint64_t place, index;
 };
 
+/* What a thread has found about each query of a block. */
+struct tally {
+    uint64_t counts[BLOCK][2]; /* above the answer, and equal to it */
+    uint64_t faults;           /* scores that are not finite */
+
+    /* Past its last tile, a query has no known answer below next_known. Filtered candidates are
+     * distinct, so none is in two tiles. */
+    uint64_t last_tile;
+    uint32_t next_known[BLOCK];
+};
+
 struct pass {
     const struct gs_kge_ranker *ranker;
     const struct gs_triple_list *triples;
@@ -89,10 +100,7 @@ struct pass {
 
     struct gs_kge_facts answers[BLOCK]; /* by query */
     struct gs_kge_ranked ranked[BLOCK];
-    struct tally {
-        uint64_t counts[BLOCK][2]; /* by query: above the answer, and equal to it */
-        uint64_t faults;           /* tiles with a score that is not finite */
-    } * tallies;                   /* by thread */
+    struct tally *tallies; /* by thread */
     float *scores;
 };
 
@@ -150,10 +158,11 @@ static void draw_candidates(struct pass *p, uint64_t key)
 }
 
 /* Take an entity out of the contest, wherever it is among these. */
-static void strike(float *scores, const uint32_t *entities, size_t count, uint32_t entity)
+static void strike(const struct pass *p, float *scores, const uint32_t *entities, size_t count,
+                   uint32_t entity)
 {
-    for (size_t j = gs_lower_bound(entities, count, entity); j < count && entities[j] == entity;
-         j++)
+    for (size_t j = p->candidates ? gs_lower_bound(entities, count, entity) : entity - entities[0];
+         j < count && entities[j] == entity; j++)
         scores[j] = -INFINITY;
 }
 
@@ -165,13 +174,14 @@ static void tally_query(const struct pass *p, uint64_t i, float *scores, const u
 
     tally->faults += !gs_kernel.all_finite(scores, count);
     if (answer >= entities[0] && answer <= last)
-        strike(scores, entities, count, answer);
-    if (known->count > 0) {
+        strike(p, scores, entities, count, answer);
+    if (known->count > 0 && tally->next_known[i] <= last) {
         const struct gs_kge_fact from = { known->at->anchor, known->at->relation, entities[0] };
+        uint64_t k = gs_kge_facts_before(known, from);
 
-        for (uint64_t k = gs_kge_facts_before(known, from);
-             k < known->count && known->at[k].answer <= last; k++)
-            strike(scores, entities, count, known->at[k].answer);
+        for (; k < known->count && known->at[k].answer <= last; k++)
+            strike(p, scores, entities, count, known->at[k].answer);
+        tally->next_known[i] = k < known->count ? known->at[k].answer : UINT32_MAX;
     }
     gs_kernel.embedding.tally(tally->counts[i], scores, count, p->sweep.marks.at[i]);
 }
@@ -182,8 +192,17 @@ static void tally_tile(const struct pass *p, uint64_t first)
     const size_t count = gs_min(GS_KGE_TILE, p->n_candidates - first), width = table->width;
     struct gs_kge_scorer *scorer = &p->sweep.scorers[gs_thread()];
     float *scores = p->scores + (size_t)gs_thread() * BLOCK * GS_KGE_STRIDE;
+    struct tally *tally = &p->tallies[gs_thread()];
     uint32_t entities[GS_KGE_TILE] = { 0 };
 
+    if (first < tally->last_tile) /* OpenMP need not hand out tiles in order */
+        memset(tally->next_known, 0, sizeof tally->next_known);
+    tally->last_tile = first;
+    scorer->ahead.next = scorer->ahead.count = 0;
+    if (!p->candidates && first + (gs_threads() + UINT64_C(1)) * GS_KGE_TILE <= table->count)
+        gs_ahead_add(&scorer->ahead,
+                     table->values + (first + gs_threads() * (size_t)GS_KGE_TILE) * width,
+                     GS_KGE_TILE * width * sizeof(float));
     for (size_t j = 0; j < count; j++) {
         entities[j] =
             p->candidates ? p->candidates[first + j] : table->first + (uint32_t)(first + j);
@@ -194,7 +213,7 @@ static void tally_tile(const struct pass *p, uint64_t first)
                        count);
     gs_kge_sweep_score(&p->sweep, scorer, scores);
     for (uint64_t i = 0; i < p->sweep.count; i++)
-        tally_query(p, i, scores + i * GS_KGE_STRIDE, entities, count, &p->tallies[gs_thread()]);
+        tally_query(p, i, scores + i * GS_KGE_STRIDE, entities, count, tally);
 }
 
 /* Leaves the sums over threads and ranks in the first tally. */
