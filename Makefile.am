@@ -28,4 +28,5 @@ include lib/data/local.mk
 include lib/formats/local.mk
 include lib/gnn/local.mk
 include lib/kge/local.mk
+include lib/fed/local.mk
 include tests/local.mk

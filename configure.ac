@@ -19,6 +19,8 @@ GS_NEED([MPI], [ompi-c], [libopenmpi-dev])
 GS_NEED([BLAS], [openblas], [libopenblas-dev])
 GS_NEED([ARCHIVE], [libarchive], [libarchive-dev])
 GS_NEED([YAJL], [yajl], [libyajl-dev])
+GS_NEED([YAML], [yaml-0.1], [libyaml-dev])
+PKG_CHECK_MODULES([HDF5], [hdf5-serial], [], [GS_NEED([HDF5], [hdf5], [libhdf5-dev])])
 GS_NEED([XXHASH], [libxxhash >= 0.8], [libxxhash-dev])
 AC_CHECK_HEADER([metis.h],
     [AC_CHECK_LIB([metis], [METIS_PartGraphKway], [AC_SUBST([METIS_LIBS], [-lmetis])],

@@ -5,6 +5,7 @@
 #include "base/cli.h"
 #include "comm/comm.h"
 #include "comm/io.h"
+#include "fed/eval.h"
 #include "gnn/eval.h"
 #include "kge/eval.h"
 
@@ -37,6 +38,8 @@ static int evaluate(struct gs_set *model, const struct params *p, struct gs_json
         if (opt->given)
             return gs_everywhere(gs_fail_usage(err, "%s is only for knowledge graphs", opt->names),
                                  err);
+    if (strcmp(method, "fed") == 0)
+        return gs_fed_eval(model, p->data, split, p->predictions, json, err);
     if (strcmp(method, "gnn") == 0)
         return gs_gnn_eval(
             model, p->data, split,

@@ -1,4 +1,7 @@
+#include <math.h>
+
 #include "base/cli.h"
+#include "formats/clients_pack.h"
 #include "formats/graph_pack.h"
 #include "formats/triples_pack.h"
 #include "kge/import.h"
@@ -129,6 +132,71 @@ static int pack_model(int argc, char **argv)
     return gs_kge_import(in, out, &p, &err) < 0 ? gs_report(&err) : GS_OK;
 }
 
+static int pack_clients(int argc, char **argv)
+{
+    const struct gs_cli cli = { .tool = "gpack",
+                                .command = "clients",
+                                .summary = "Pack data for federated learning into a shard." };
+    struct gs_pack_clients_params p = {
+        .in = "-", .out = "-", .divisor = NAN, .dirichlet = NAN, .seed = 1
+    };
+    struct gs_opt opts[] = {
+        GS_ARG("DATA", &p.in, "the training data, or a folder with train/ and test/"),
+        GS_OPT_TEXT("--output|-o", "FILE", &p.out, "where to write the shard"),
+        GS_OPT_TEXT("--train", "PATH", &p.files[GS_TRAIN],
+                    "JSON or HDF5, a folder of those, or central data"),
+        GS_OPT_TEXT("--valid", "PATH", &p.files[GS_VALID], "the validation data"),
+        GS_OPT_TEXT("--test", "PATH", &p.files[GS_TEST], "the test data"),
+        GS_OPT_TEXT("--server", "PATH", &p.files[GS_SERVER], "the server's own, for replay"),
+        GS_OPT_TEXT("--config", "FILE", &p.config.path, "take these paths from FLUTE's YAML"),
+        GS_OPT_PAIRS("--set", "KEY=VALUE", &p.config.overrides,
+                     "change one key of it; may be repeated"),
+        GS_OPT_TEXT("--data-path", "DIR", &p.config.folder, "where its relative paths start"),
+        GS_OPT_TEXT("--split-ratio", "A,B,C", &p.split_ratio,
+                    "deal the training samples out in these shares"),
+        GS_OPT_U32("--max-clients", "N", &p.max_clients, 0, INT32_MAX,
+                   "keep the first N of each split; 0 for all"),
+        GS_OPT_REAL("--divide-by", "X", &p.divisor, 1e-30, 1e30,
+                    "scale inputs; by 255 for pixels in bytes"),
+        GS_OPT_SEED(&p.seed),
+
+        GS_OPT_HEADING("Text"),
+        GS_OPT_CHOICE("--text", GS_CODINGS, &p.coding,
+                      "code it by word or character, or it is coded"),
+        GS_OPT_TEXT("--vocab", "FILE", &p.vocab, "a word to a line, the first for unknown words"),
+        GS_OPT_U32("--vocab-size", "N", &p.vocab_size, 0, GS_MAX_ID,
+                   "or else build one of N ids; 0 for 10000"),
+        GS_OPT_TEXT("--save-vocab", "FILE", &p.save_vocab, "and write it here"),
+
+        GS_OPT_HEADING("Central data: IDX, .npy or a table"),
+        GS_OPT_TEXT("--train-labels", "FILE", &p.labels[GS_TRAIN], "labels, if they are apart"),
+        GS_OPT_TEXT("--valid-labels", "FILE", &p.labels[GS_VALID], "likewise"),
+        GS_OPT_TEXT("--test-labels", "FILE", &p.labels[GS_TEST], "likewise"),
+        GS_OPT_TEXT("--server-labels", "FILE", &p.labels[GS_SERVER], "likewise"),
+        GS_OPT_U32("--num-clients", "N", &p.clients, 0, INT32_MAX,
+                   "divide it among so many, in order"),
+        GS_OPT_SWITCH("--shuffle", &p.shuffle, "or at random"),
+        GS_OPT_REAL("--dirichlet", "ALPHA", &p.dirichlet, 1e-6, 1e9,
+                    "or each class in Dirichlet shares"),
+        GS_OPT_TEXT("--client-column", "COLUMN", &p.client_column, "or by this column"),
+        GS_OPT_TEXT("--label-column", "COLUMN", &p.label_column, "the labels"),
+        GS_OPT_TEXT("--feature-columns", "LIST", &p.feature_columns,
+                    "the inputs, such as age,4-9,12-"),
+        GS_OPT_TEXT("--delimiter", "CHAR", &p.delimiter, "a character, 'tab' or 'space'"),
+        GS_OPT_SWITCH("--header", &p.header, "tables have a header"),
+        GS_OPT_SWITCH("--no-header", &p.no_header, "they have none"),
+        GS_OPT_CHOICE("--decimal", "auto|point|comma", &p.decimal, "the decimal separator"),
+        GS_OPT_CHOICE("--comments", "auto|yes|no", &p.comments,
+                      "skip lines that start with # or %"),
+        GS_OPT_SWITCH("--no-quotes", &p.no_quotes, "take quotes for ordinary characters"),
+        GS_OPT_END
+    };
+    struct gs_err err;
+
+    gs_cli_parse(&cli, argc, argv, opts);
+    return gs_pack_clients(&p, &err) < 0 ? gs_report(&err) : GS_OK;
+}
+
 int main(int argc, char **argv)
 {
     const struct gs_cli cli = { .tool = "gpack", .summary = "Pack your own files into a shard." };
@@ -136,6 +204,7 @@ int main(int argc, char **argv)
         { "graph", "a graph with features and labels on its nodes", pack_graph },
         { "triples", "a knowledge graph", pack_triples },
         { "model", "a model that DGL-KE has trained", pack_model },
+        { "clients", "samples that belong to the clients of a federation", pack_clients },
         { 0 },
     };
 

@@ -1,4 +1,5 @@
 #include "base/cli.h"
+#include "data/clients_synth.h"
 #include "data/graph_synth.h"
 #include "data/graph_write.h"
 #include "data/triples_synth.h"
@@ -92,12 +93,50 @@ static int synth_triples(int argc, char **argv)
     return failed ? gs_report(&err) : GS_OK;
 }
 
+static int synth_clients(int argc, char **argv)
+{
+    const struct gs_cli cli = { .tool = "gsynth",
+                                .command = "clients",
+                                .summary =
+                                    "Make Synthetic(alpha, beta), the federated data of FedProx." };
+    struct gs_clients_synth_params p = { .clients = 30,
+                                         .features = 60,
+                                         .classes = 10,
+                                         .max_samples = 100000,
+                                         .alpha = 1,
+                                         .beta = 1,
+                                         .split_ratio = "0.8,0.1,0.1",
+                                         .seed = 1 };
+    const char *path = "-";
+    struct gs_opt opts[] = {
+        GS_OPT_U32("--clients", "N", &p.clients, 1, INT32_MAX, "number of clients"),
+        GS_OPT_U32("--features", "N", &p.features, 1, GS_MAX_WIDTH, "features of each sample"),
+        GS_OPT_U32("--classes", "N", &p.classes, 2, GS_MAX_WIDTH, "number of classes"),
+        GS_OPT_U32("--samples", "N", &p.samples, 0, INT32_MAX,
+                   "of each client; 0 for log-normal sizes"),
+        GS_OPT_U32("--max-samples", "N", &p.max_samples, 1, INT32_MAX, "bound on those sizes"),
+        GS_OPT_REAL("--alpha", "X", &p.alpha, 0, 1e6, "how much the clients' classifiers differ"),
+        GS_OPT_REAL("--beta", "X", &p.beta, 0, 1e6, "how much their inputs differ"),
+        GS_OPT_SWITCH("--iid", &p.iid, "give all clients one classifier and one mean"),
+        GS_OPT_TEXT("--split-ratio", "A,B,C", &p.split_ratio,
+                    "shares for training, validation and test"),
+        GS_OPT_SEED(&p.seed),
+        GS_OPT_TEXT("--output|-o", "FILE", &path, "where to write the data set"),
+        GS_OPT_END
+    };
+    struct gs_err err;
+
+    gs_cli_parse(&cli, argc, argv, opts);
+    return gs_clients_synth(&p, path, &err) < 0 ? gs_report(&err) : GS_OK;
+}
+
 int main(int argc, char **argv)
 {
     const struct gs_cli cli = { .tool = "gsynth", .summary = "Make a synthetic data set." };
     const struct gs_command commands[] = {
         { "graph", "a graph with features, labels and a split", synth_graph },
         { "triples", "a knowledge graph with a split", synth_triples },
+        { "clients", "federated data: Synthetic(alpha, beta)", synth_clients },
         { 0 },
     };
 

@@ -51,6 +51,23 @@ const char *gs_dict_get(const struct gs_dict *dict, const char *key)
     return entry ? entry->value : NULL;
 }
 
+void gs_dict_remove(struct gs_dict *dict, const char *key)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < dict->count; i++) {
+        const struct gs_dict_entry entry = dict->entries.at[i];
+
+        if (strcmp(entry.key, key) != 0) {
+            dict->entries.at[kept++] = entry;
+            continue;
+        }
+        free(entry.key);
+        free(entry.value);
+    }
+    dict->count = kept;
+}
+
 void gs_dict_free(struct gs_dict *dict)
 {
     for (size_t i = 0; i < dict->count; i++) {

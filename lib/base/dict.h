@@ -22,6 +22,7 @@ GS_MUST_USE int gs_dict_merge(struct gs_dict *dict, const struct gs_dict *from, 
 /* The value, or NULL. */
 const char *gs_dict_get(const struct gs_dict *dict, const char *key);
 
+void gs_dict_remove(struct gs_dict *dict, const char *key);
 void gs_dict_free(struct gs_dict *dict);
 
 #endif

@@ -94,3 +94,11 @@ void gs_progress_update(struct gs_progress *bar, uint64_t done, const char *fmt,
             "################", figures);
     bar_on_screen = true;
 }
+
+double gs_cpu_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}

@@ -36,4 +36,7 @@ GS_PRINTF(3) void gs_progress_update(struct gs_progress *bar, uint64_t done, con
 /* Seconds on a monotonic clock. */
 double gs_now(void);
 
+/* The CPU seconds that this process has used, on all its threads. */
+double gs_cpu_now(void);
+
 #endif

@@ -79,6 +79,20 @@ static int set_number(struct gs_opt *opt, const char *name, const char *text, st
     return 0;
 }
 
+static int add_pair(struct gs_opt *opt, const char *name, const char *text, struct gs_err *err)
+{
+    size_t length = strcspn(text, "=");
+
+    if (!length || !text[length])
+        return gs_fail_usage(err, "%s takes %s, not '%s'", name, opt->arg, text);
+
+    char *key = gs_format(err, "%.*s", (int)length, text);
+    int rc = key ? gs_dict_set(opt->value, err, key, "%s", text + length + 1) : -1;
+
+    free(key);
+    return rc;
+}
+
 int gs_opt_set(struct gs_opt *opt, const char *text, struct gs_err *err)
 {
     char buffer[GS_OPT_TEXT_SIZE];
@@ -104,6 +118,8 @@ int gs_opt_set(struct gs_opt *opt, const char *text, struct gs_err *err)
             return gs_fail_usage(err, "%s is empty", name);
         *(const char **)opt->value = text;
         return 0;
+    case GS_T_PAIRS:
+        return add_pair(opt, name, text, err);
     case GS_T_IGNORED:
         return 0;
     case GS_T_REFUSED:

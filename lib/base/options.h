@@ -17,6 +17,7 @@ enum gs_opt_type {
     GS_T_I64,
     GS_T_REAL,    /* double; NAN stands for "not set" */
     GS_T_TEXT,    /* const char *; NULL stands for "not set" */
+    GS_T_PAIRS,   /* struct gs_dict: KEY=VALUE, any number of times */
     GS_T_CHOICE,  /* uint32_t or an enum: an index into the '|'-separated words of `arg` */
     GS_T_IGNORED, /* another program's option that means nothing here: warn with `help` */
     GS_T_REFUSED  /* one that cannot be honoured: fail with `help` */
@@ -50,6 +51,7 @@ struct gs_opt {
 #define GS_OPT_I64(n, a, v, lo, hi, ...) GS_OPT(GS_T_I64, n, a, GS_TYPED(int64_t, v), lo, (double)(hi), __VA_ARGS__)
 #define GS_OPT_REAL(n, a, v, lo, hi, ...) GS_OPT(GS_T_REAL, n, a, GS_TYPED(double, v), lo, hi, __VA_ARGS__)
 #define GS_OPT_TEXT(n, a, v, ...) GS_OPT(GS_T_TEXT, n, a, GS_TYPED(const char *, v), 0, 0, __VA_ARGS__)
+#define GS_OPT_PAIRS(n, a, v, ...) GS_OPT(GS_T_PAIRS, n, a, GS_TYPED(struct gs_dict, v), 0, 0, __VA_ARGS__)
 #define GS_OPT_CHOICE(n, words, v, ...) GS_OPT(GS_T_CHOICE, n, words, GS_TYPED(uint32_t, v), 0, 0, __VA_ARGS__)
 #define GS_OPT_SWITCH(n, v, ...) GS_OPT(GS_T_SWITCH, n, NULL, GS_TYPED(bool, v), 0, 0, __VA_ARGS__)
 #define GS_OPT_IGNORED(n, a, why) GS_OPT(GS_T_IGNORED, n, a, NULL, 0, 0, why)

@@ -7,6 +7,18 @@
 
 void gs_sort_u32(uint32_t *values, size_t count);
 
+/* For qsort. */
+static inline int gs_compare_u64(const void *a, const void *b)
+{
+    return (*(const uint64_t *)a > *(const uint64_t *)b) -
+           (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+static inline int gs_compare_reals(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
 /* How many of the sorted `values` are less than `value`. */
 size_t gs_lower_bound(const uint32_t *values, size_t count, uint32_t value);
 

@@ -11,6 +11,7 @@
     void name##_avx512(struct gs_kernels *table)
 
 GS_FAMILY(gs_install_dense);
+GS_FAMILY(gs_install_neural);
 GS_FAMILY(gs_install_sparse);
 GS_FAMILY(gs_install_compare);
 GS_FAMILY(gs_install_embedding);

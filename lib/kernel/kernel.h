@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "kernel/kge.h"
+#include "kernel/neural.h"
 
 /* Rows of `width` floats: the first `n_near` in one array, the rest in another. */
 struct gs_rows {
@@ -85,6 +86,7 @@ struct gs_kernels {
 
     struct gs_compare_kernels compare;
     struct gs_embedding_kernels embedding;
+    struct gs_neural_kernels neural;
 };
 
 /* The table in use. Call gs_kernels_init first. */

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/threads.h"
-#include "kernel/kernel.h"
 
 int gs_adam_init(struct gs_adam *a, const struct gs_params *params, double rate, double decay,
                  struct gs_err *err)
@@ -26,11 +25,11 @@ int gs_adam_register(struct gs_adam *a, const struct gs_params *params, struct g
                                 &(struct gs_scalar){ "steps", GS_I64, &a->steps }, 1, err);
 }
 
-bool gs_adam_update(struct gs_adam *a, struct gs_params *p)
+struct gs_adam_step gs_adam_coefficients(const struct gs_adam *a)
 {
-    enum { TILE = 1 << 14 };
-    double t = (double)++a->steps;
-    const struct gs_adam_step step = {
+    double t = (double)a->steps;
+
+    return (struct gs_adam_step){
         .beta1 = (float)a->beta1,
         .beta2 = (float)a->beta2,
         .rest1 = (float)(1 - a->beta1),
@@ -40,7 +39,15 @@ bool gs_adam_update(struct gs_adam *a, struct gs_params *p)
         .step = (float)(a->rate / (1 - pow(a->beta1, t))),
         .root_scale = (float)(1 / sqrt(1 - pow(a->beta2, t))),
     };
+}
+
+bool gs_adam_update(struct gs_adam *a, struct gs_params *p)
+{
+    enum { TILE = 1 << 14 };
     _Atomic bool finite = true;
+
+    a->steps++;
+    const struct gs_adam_step step = gs_adam_coefficients(a);
 
     GS_PARALLEL_FOR
     for (uint64_t i = 0; i < p->size; i += TILE) {

@@ -2,6 +2,7 @@
 #ifndef GS_NN_ADAM_H
 #define GS_NN_ADAM_H
 
+#include "kernel/kernel.h"
 #include "nn/params.h"
 
 struct gs_adam {
@@ -17,6 +18,9 @@ GS_MUST_USE int gs_adam_init(struct gs_adam *adam, const struct gs_params *param
 /* Add the moments and the step count to what checkpoints hold. */
 GS_MUST_USE int gs_adam_register(struct gs_adam *adam, const struct gs_params *params,
                                  struct gs_state *state, struct gs_err *err);
+
+/* What the kernel needs for step number adam->steps, counted from 1. */
+struct gs_adam_step gs_adam_coefficients(const struct gs_adam *adam);
 
 /* Apply params->gradients. Returns whether every weight is still finite. */
 bool gs_adam_update(struct gs_adam *adam, struct gs_params *params);

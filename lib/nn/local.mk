@@ -1,4 +1,17 @@
 lib_libgraphshard_a_SOURCES += \
     %D%/adam.c %D%/adam.h \
+    %D%/arch.c \
+    %D%/conv.c %D%/conv.h \
+    %D%/conv_pool.c \
+    %D%/image.c \
+    %D%/layer.h \
+    %D%/linear.c \
     %D%/loss.c %D%/loss.h \
-    %D%/params.c %D%/params.h
+    %D%/net.c %D%/net.h \
+    %D%/optimizer.c %D%/optimizer.h \
+    %D%/params.c %D%/params.h \
+    %D%/pointwise.c \
+    %D%/recurrent.c \
+    %D%/schedule.c %D%/schedule.h \
+    %D%/spec.c %D%/spec.h \
+    %D%/steps.c

@@ -1,9 +1,10 @@
 #include "nn/params.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/random.h"
+#include "kernel/kernel.h"
 
 int gs_params_declare(struct gs_params *p, struct gs_tensor shape, uint64_t *offset,
                       struct gs_err *err, const char *fmt, ...)
@@ -52,8 +53,35 @@ void gs_params_free(struct gs_params *p)
     free(p->gradients);
 }
 
+double gs_norm(const float *values, uint64_t count)
+{
+    return sqrt(gs_kernel.neural.moments(values, count).squares);
+}
+
+void gs_scale(float *values, float factor, uint64_t count)
+{
+#pragma omp simd
+    for (uint64_t i = 0; i < count; i++)
+        values[i] *= factor;
+}
+
 void gs_fill_uniform(float *values, uint64_t count, double bound, uint64_t key)
 {
     for (uint64_t i = 0; i < count; i++)
         values[i] = (float)(bound * (2 * gs_uniform(gs_random(key, i)) - 1));
+}
+
+/* Box and Muller's transform makes two values from 40 bits of radius and 24 of angle. */
+void gs_add_normal(float *values, uint64_t count, double deviation, uint64_t key)
+{
+    for (uint64_t i = 0; i < count; i += 2) {
+        uint64_t bits = gs_random(key, i);
+        float uniform = ((float)(int64_t)(bits >> 24) + 0.5F) * 0x1p-40F;
+        float radius = (float)deviation * sqrtf(-2 * logf(uniform));
+        float angle = (float)(int32_t)(bits & 0xffffff) * (float)(2 * M_PI * 0x1p-24);
+
+        values[i] += radius * cosf(angle);
+        if (i + 1 < count)
+            values[i + 1] += radius * sinf(angle);
+    }
 }

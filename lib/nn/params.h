@@ -13,6 +13,11 @@ struct gs_params {
     float *values, *gradients;
 };
 
+static inline uint64_t gs_tensor_floats(const struct gs_tensor *tensor)
+{
+    return gs_tensor_size(tensor) / sizeof(float);
+}
+
 /* Add a float tensor with the extents of `shape` and a name made from `fmt`; give its offset. */
 GS_MUST_USE GS_PRINTF(5) int gs_params_declare(struct gs_params *params, struct gs_tensor shape,
                                                uint64_t *offset, struct gs_err *err,
@@ -28,7 +33,13 @@ GS_MUST_USE int gs_params_register(const struct gs_params *params, float *flat,
 
 void gs_params_free(struct gs_params *params);
 
+double gs_norm(const float *values, uint64_t count);
+void gs_scale(float *values, float factor, uint64_t count);
+
 /* Fill with values uniform on (-bound, bound). */
 void gs_fill_uniform(float *values, uint64_t count, double bound, uint64_t key);
+
+/* Add normal noise of this standard deviation. Its tails end at 7.5 deviations. */
+void gs_add_normal(float *values, uint64_t count, double deviation, uint64_t key);
 
 #endif

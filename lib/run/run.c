@@ -110,16 +110,18 @@ static int check_nothing_left(const struct gs_state *state, const struct gs_reco
 
 static int load_init(struct gs_run *run, struct gs_err *err)
 {
+    struct gs_state taken = run->state;
     struct gs_set *set;
     int rc = -1;
 
+    taken.count = run->init_arrays ? run->init_arrays : taken.count;
     if (gs_comm_open_set(&set, run->params->init, "model|checkpoint", err) == 0 &&
         gs_comm_agree(gs_rank() == 0 ? check_init(run, set->records[0], err) : 0, err) == 0 &&
-        gs_state_read(&run->state, GS_WEIGHTS, set, err) == 0 &&
+        gs_state_read(&taken, GS_WEIGHTS, set, err) == 0 &&
         gs_comm_agree(gs_rank() == 0 ? check_nothing_left(&run->state, set->records[0], err) : 0,
                       err) == 0)
         rc = gs_dict_set(&run->meta, err, "init_id", "%016" PRIx64,
-                         gs_state_digest(&run->state, GS_WEIGHTS));
+                         gs_state_digest(&taken, GS_WEIGHTS));
     gs_set_free(set);
     return rc;
 }
@@ -275,6 +277,15 @@ static int describe_model(const struct gs_run *run, struct gs_dict *meta, struct
                : gs_opts_record(run->opts, GS_RECORDED, meta, err);
 }
 
+int gs_run_model_header(const struct gs_run *run, struct gs_dict *meta, struct gs_err *err)
+{
+    int rc = describe_model(run, meta, err);
+
+    for (const char *const *key = run->withheld; key && *key; key++)
+        gs_dict_remove(meta, *key);
+    return rc;
+}
+
 static int describe_checkpoint(struct gs_run *run, struct gs_dict *meta, struct gs_err *err)
 {
     char score[GS_NUMBER_SIZE];
@@ -376,7 +387,7 @@ int gs_run_write_model(struct gs_run *run, struct gs_err *err)
     struct gs_dict meta = { 0 };
     int rc = -1;
 
-    if (flush(run, err) == 0 && describe_model(run, &meta, err) == 0 &&
+    if (flush(run, err) == 0 && gs_run_model_header(run, &meta, err) == 0 &&
         gs_state_write_whole(state, IN_MODELS, run->out, &set, &meta, err) == 0)
         rc = gs_comm_agree(run->out ? gs_output_stage(run->out, err) : 0, err);
     gs_dict_free(&meta);

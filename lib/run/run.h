@@ -63,6 +63,8 @@ struct gs_run {
      */
     int (*check_init)(const struct gs_record *model, const void *context, struct gs_err *err);
     const void *check_init_context;
+    size_t init_arrays;          /* if not 0, --init fills only the first so many of the state */
+    const char *const *withheld; /* optional keys, up to a NULL, that models leave out */
 
     /* Restored on resuming. The trainer keeps the first two up to date. */
     uint64_t done;
@@ -101,6 +103,10 @@ GS_MUST_USE int gs_run_stepped(struct gs_run *run, struct gs_err *err);
 
 /* Write a checkpoint, if there is a folder and something new. */
 GS_MUST_USE int gs_run_save(struct gs_run *run, struct gs_err *err);
+
+/* Add what a model says about itself. Not collective. */
+GS_MUST_USE int gs_run_model_header(const struct gs_run *run, struct gs_dict *meta,
+                                    struct gs_err *err);
 
 /* Whether the model gets the best weights rather than the last. */
 bool gs_run_keeps_best(const struct gs_run *run);

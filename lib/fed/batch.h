@@ -1,0 +1,53 @@
+/* Some of a holder's samples, laid out for the network and run through it. */
+#ifndef GS_FED_BATCH_H
+#define GS_FED_BATCH_H
+
+#include "data/clients_read.h"
+
+#define GS_UNSCORED (-1)
+
+/* Zeroed, it is ready to be filled, again and again. */
+struct gs_fed_batch {
+    struct gs_net_input input;
+    uint32_t outputs, scored;  /* rows of logits, and how many of them have a target */
+    uint32_t size;             /* as FLUTE counts: tokens of unlabelled text, otherwise samples */
+    GS_ARRAY(int32_t) targets; /* by row of logits */
+
+    /* By member: how many of its tokens are used, and its place in each step. */
+    GS_ARRAY(uint32_t) lengths, places;
+
+    GS_ARRAY(float) x;
+    GS_ARRAY(float) p; /* room for two rows of probabilities */
+    GS_ARRAY(uint32_t) step_starts;
+    GS_ARRAY(uint32_t) next_place;
+};
+
+/* The tokens of a sample that are used: up to its last target, and of unlabelled text at most
+ * `max_words` unless that is 0. */
+uint32_t gs_used_length(const struct gs_net *net, const struct gs_samples *samples, uint64_t i,
+                        uint32_t max_words);
+
+GS_MUST_USE int gs_fed_batch_fill(struct gs_fed_batch *b, const struct gs_net *net,
+                                  const struct gs_samples *samples, const uint32_t *members,
+                                  uint32_t count, uint32_t max_words, struct gs_err *err);
+
+/* How many rows of logits a member has, and which is its row number `step`. */
+static inline uint32_t gs_member_outputs(const struct gs_fed_batch *b, const struct gs_net *net,
+                                         uint32_t member)
+{
+    return net->problem.task == GS_CLASSIFY ? 1 : b->lengths.at[member];
+}
+
+static inline size_t gs_member_row(const struct gs_fed_batch *b, uint32_t member, uint32_t step)
+{
+    return b->places.at[member] + (step ? b->step_starts.at[step] : 0);
+}
+
+/* The mean loss over the targets, and its gradient. Both are zero if there is no target. */
+GS_MUST_USE int gs_fed_batch_gradient(struct gs_fed_batch *b, const struct gs_net *net,
+                                      struct gs_workspace *work, const float *weights,
+                                      float *gradients, double *loss, struct gs_err *err);
+
+void gs_fed_batch_free(struct gs_fed_batch *b);
+
+#endif

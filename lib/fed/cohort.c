@@ -1,0 +1,109 @@
+/* Which clients take part in a round, and where each runs. */
+#include "base/sort.h"
+#include "fed/federation.h"
+
+/* Leaves the clients in round->order, rising. */
+static int draw(struct gs_federation *f, struct gs_err *err)
+{
+    const struct gs_fed_settings *s = f->settings;
+    struct gs_round *r = &f->round;
+    uint32_t clients = f->data.splits[GS_TRAIN].clients;
+    uint64_t key = gs_round_key(f, "cohort");
+
+    r->size = 0;
+    r->asked = s->least_clients + (uint32_t)gs_below(gs_round_key(f, "cohort size"),
+                                                     s->most_clients - s->least_clients + 1);
+    if (gs_reserve(&r->order, r->asked, err) < 0)
+        return -1;
+    if (s->sampling == GS_POISSON) {
+        for (uint32_t c = 0; c < clients; c++) {
+            if (gs_below(gs_random(key, c), clients) >= r->asked)
+                continue;
+            if (gs_grow(&r->order, r->size + (size_t)1, err) < 0)
+                return -1;
+            r->order.at[r->size++] = c;
+        }
+        return 0;
+    }
+
+    const struct gs_permutation shuffle = gs_permutation(key, clients);
+
+    for (; r->size < r->asked; r->size++)
+        r->order.at[r->size] = gs_permute(&shuffle, r->size);
+    qsort(r->order.at, r->size, sizeof *r->order.at, gs_compare_u64);
+    return 0;
+}
+
+static bool happens(uint64_t key, uint32_t client, double probability)
+{
+    return gs_uniform(gs_random(key, client)) < probability;
+}
+
+/* About how many samples a client will train on in an epoch. */
+static uint32_t work_of(const struct gs_federation *f, const struct gs_report *report)
+{
+    const uint64_t *starts = f->data.splits[GS_TRAIN].starts + report->client;
+    uint64_t most = f->settings->client.max_samples;
+
+    return report->outcome != GS_ACCEPTED
+               ? 0
+               : (uint32_t)gs_min(starts[1] - starts[0], most ? most : UINT32_MAX);
+}
+
+/* Largest first, each to the rank that has least so far; but a private model does not travel. */
+static void deal(struct gs_federation *f)
+{
+    struct gs_round *r = &f->round;
+    uint64_t *starts = r->rank_starts.at, *loads = r->loads.at;
+    uint32_t ranks = gs_ranks();
+
+    for (uint32_t i = 0; i < r->size; i++)
+        r->order.at[i] = (uint64_t)~work_of(f, &r->reports.at[i]) << 32 | i;
+    qsort(r->order.at, r->size, sizeof *r->order.at, gs_compare_u64);
+    for (uint32_t rank = 0; rank <= ranks; rank++)
+        starts[rank] = loads[rank] = 0;
+    for (uint32_t i = 0; i < r->size; i++) {
+        struct gs_report *report = &r->reports.at[(uint32_t)r->order.at[i]];
+
+        for (uint32_t rank = 1; rank < ranks; rank++)
+            report->rank = loads[rank] < loads[report->rank] ? rank : report->rank;
+        if (f->personal.owners)
+            report->rank = report->client % f->personal.owners;
+        loads[report->rank] += work_of(f, report);
+        starts[report->rank]++;
+    }
+    for (uint32_t rank = 1; rank <= ranks; rank++)
+        starts[rank] += starts[rank - 1];
+    for (uint32_t i = r->size; i-- > 0;) {
+        const struct gs_report *report = &r->reports.at[(uint32_t)r->order.at[i]];
+
+        r->by_rank.at[--starts[report->rank]] = *report;
+    }
+}
+
+int gs_draw_cohort(struct gs_federation *f, struct gs_err *err)
+{
+    const struct gs_fed_settings *s = f->settings;
+    struct gs_round *r = &f->round;
+    uint64_t absence = gs_round_key(f, "drop-out"), delay = gs_round_key(f, "stragglers");
+
+    if (draw(f, err) < 0 || gs_reserve(&r->reports, r->size, err) < 0 ||
+        gs_reserve(&r->by_rank, r->size, err) < 0 ||
+        gs_reserve(&r->rank_starts, gs_ranks() + (size_t)1, err) < 0 ||
+        gs_reserve(&r->loads, gs_ranks() + (size_t)1, err) < 0)
+        return -1;
+    for (uint32_t i = 0; i < r->size; i++) {
+        uint32_t client = (uint32_t)r->order.at[i];
+        bool absent = happens(absence, client, s->dropout);
+        bool slow = !absent && happens(delay, client, s->stragglers);
+
+        r->reports.at[i] =
+            (struct gs_report){ .client = client,
+                                .straggled = slow,
+                                .outcome = absent                       ? GS_DROPPED_OUT
+                                           : slow && s->drop_stragglers ? GS_TOO_SLOW
+                                                                        : GS_ACCEPTED };
+    }
+    deal(f);
+    return 0;
+}

@@ -1,0 +1,95 @@
+#include "fed/eval.h"
+
+#include <string.h>
+
+#include "comm/io.h"
+#include "fed/evaluate.h"
+#include "fed/model.h"
+
+struct loaded {
+    struct gs_clients data;
+    struct gs_net net;
+    struct gs_personal personal;
+    struct gs_state state;
+    float *weights;
+};
+
+static int read_personal(struct loaded *m, struct gs_set *model, const struct gs_record *first,
+                         uint32_t owners, struct gs_err *err)
+{
+    uint64_t clients, size;
+
+    if (gs_record_count(first, "personal_models", INT32_MAX, &clients, err) < 0 ||
+        gs_record_count(first, "personal_name_bytes", INT64_MAX, &size, err) < 0)
+        return -1;
+
+    char *text = gs_zalloc(size + 1, 1, err);
+    int rc = text ? gs_set_read_rows(model, GS_VECTOR(GS_PERSONAL_NAMES, GS_U8, size), 0, size,
+                                     text, err)
+                  : -1;
+
+    for (uint64_t at = 0; rc == 0 && at < size; at += strlen(text + at) + 1)
+        rc = gs_names_add(&m->personal.names, text + at, strlen(text + at), err);
+    free(text);
+    if (rc == 0 && m->personal.names.count != clients)
+        return gs_fail(err, "%s: does not name each of its private models", model->name);
+    return rc < 0 || gs_personal_init(&m->personal, &m->net, owners, err) < 0
+               ? -1
+               : gs_personal_register(&m->personal, &m->state, GS_WEIGHTS, err);
+}
+
+/* Make room for what the model's header announces. */
+static int prepare(struct loaded *m, struct gs_set *model, struct gs_evaluation *e,
+                   struct gs_err *err)
+{
+    const struct gs_record *first = gs_set_part(model, 0, err);
+    const char *oov = first ? gs_record_text(first, GS_OPTION_PREFIX "oov-correct", err) : NULL;
+    uint64_t max_words;
+
+    if (!oov ||
+        gs_record_count(first, GS_OPTION_PREFIX "eval-max-words", UINT32_MAX, &max_words, err) <
+            0 ||
+        gs_fed_net_rebuild(&m->net, first, &m->data, err) < 0 ||
+        !(e->weights = m->weights = gs_zalloc(m->net.params.size, sizeof *m->weights, err)) ||
+        gs_params_register(&m->net.params, m->weights, &m->state, GS_WEIGHTS, "", err) < 0)
+        return -1;
+    e->max_words = (uint32_t)max_words;
+    e->oov_correct = strcmp(oov, "true") == 0;
+    if (!m->data.splits[e->split].samples)
+        return gs_fail(err, "%s: has no %s split", m->data.set->name, gs_split_name(e->split));
+    if (!gs_dict_get(&first->meta, "personal_models"))
+        return 0;
+    e->personal = &m->personal;
+    return read_personal(m, model, first, e->alone ? 1 : gs_ranks(), err);
+}
+
+int gs_fed_eval(struct gs_set *model, const char *data, enum gs_split split,
+                const char *predictions, struct gs_json *json, struct gs_err *err)
+{
+    struct loaded m = { 0 };
+    struct gs_evaluation e = {
+        .data = &m.data, .split = split, .net = &m.net, .alone = predictions != NULL
+    };
+    struct gs_worker *workers = gs_zalloc(gs_threads(), sizeof *workers, err);
+    struct gs_scores scores;
+    int rc = -1;
+
+    if (workers &&
+        (!predictions ||
+         gs_comm_open_output(&e.predictions, predictions, GS_OUTPUT_TEXT, err) == 0) &&
+        gs_clients_open(&m.data, data, err) == 0 &&
+        gs_comm_agree(prepare(&m, model, &e, err), err) == 0 &&
+        gs_state_read(&m.state, GS_WEIGHTS, model, err) == 0 &&
+        gs_fed_evaluate(&e, workers, &scores, err) == 0) {
+        gs_scores_json(&scores, json);
+        rc = gs_comm_agree(e.predictions ? gs_output_commit(e.predictions, err) : 0, err);
+    }
+    gs_output_free(e.predictions);
+    gs_workers_free(workers);
+    gs_state_free(&m.state);
+    gs_personal_free(&m.personal);
+    free(m.weights);
+    gs_net_free(&m.net);
+    gs_clients_close(&m.data);
+    return rc;
+}

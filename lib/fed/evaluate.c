@@ -1,0 +1,289 @@
+#include "fed/evaluate.h"
+
+#include <math.h>
+
+#include "base/sort.h"
+#include "fed/predictions.h"
+#include "nn/loss.h"
+
+/* Threads share out runs of samples, each read at once and scored in batches. */
+enum { RUN = 256, BATCH = 32, FRACTION_BITS = 30 };
+
+/* What is counted for each client, and for each class. A loss is cut into its whole part and its
+ * fraction; one that is not finite counts as broken. */
+enum { TARGETS, CORRECT, WHOLE, FRACTION, BROKEN, CLIENT_TALLIES };
+enum { LABELLED, PREDICTED, HITS, CLASS_TALLIES };
+
+struct run {
+    uint64_t first;
+    uint32_t count;
+    uint32_t person; /* whose private model joins in, or GS_NO_NAME */
+};
+
+struct job {
+    const struct gs_evaluation *e;
+    const struct gs_clients_split *split;
+    GS_ARRAY(struct run) runs;
+    size_t n_runs;
+    uint64_t *by_client, *by_class;
+    struct gs_prediction_table table;
+};
+
+/* This rank's runs. With private models, none spans two clients. */
+static int plan_runs(struct job *j, struct gs_err *err)
+{
+    const struct gs_evaluation *e = j->e;
+    uint32_t *matches = e->personal ? gs_personal_match(e->personal, e->data, e->split, err) : NULL;
+    uint32_t ranks = e->alone ? 1 : gs_ranks(), client = 0;
+    int rc = e->personal && !matches ? -1 : 0;
+
+    for (uint64_t first = 0, index = 0; rc == 0 && first < j->split->samples; index++) {
+        client += matches && first == j->split->starts[client + 1];
+
+        uint64_t end = matches ? j->split->starts[client + 1] : j->split->samples;
+        const struct run run = { first, (uint32_t)gs_min(RUN, end - first),
+                                 matches ? matches[client] : GS_NO_NAME };
+
+        first += run.count;
+        if ((run.person == GS_NO_NAME ? index : run.person) % ranks == gs_rank() &&
+            (rc = gs_grow(&j->runs, j->n_runs + 1, err)) == 0)
+            j->runs.at[j->n_runs++] = run;
+    }
+    free(matches);
+    return rc;
+}
+
+static void tally(uint64_t *counter, uint64_t amount)
+{
+    if (amount)
+        __atomic_fetch_add(counter, amount, __ATOMIC_RELAXED);
+}
+
+/* Returns the loss, and leaves the logits to predict by in the row. With a private model, those
+ * are the logarithms of the mixed probabilities, and the loss is the mean of the two. */
+static double score_row(const struct job *j, struct gs_worker *w, size_t row, float share)
+{
+    uint32_t classes = j->e->net->problem.classes, label = (uint32_t)w->batch.targets.at[row];
+    float *logits = w->work.logits + row * classes;
+    const struct gs_softmax global = gs_softmax(logits, w->batch.p.at, classes);
+    double loss = gs_cross_entropy(&global, label, 0, NULL);
+
+    if (share == 0)
+        return loss;
+
+    const struct gs_softmax own =
+        gs_softmax(w->other_work.logits + row * classes, w->batch.p.at + classes, classes);
+
+    for (uint32_t c = 0; c < classes; c++)
+        logits[c] = logf(share * own.p[c] + (1 - share) * global.p[c]);
+    return (loss + gs_cross_entropy(&own, label, 0, NULL)) / 2;
+}
+
+static int score_member(const struct job *j, struct gs_worker *w, uint32_t member, uint64_t sample,
+                        float share, struct gs_err *err)
+{
+    const struct gs_net *net = j->e->net;
+    struct gs_prediction p = { .client = gs_piece_of(j->split->starts, j->split->clients, sample) };
+    uint64_t sums[CLIENT_TALLIES] = { 0 };
+    bool unknown_is_wrong = net->problem.task == GS_CONTINUE && !j->e->oov_correct;
+
+    p.sample = sample - j->split->starts[p.client];
+    for (; p.position < gs_member_outputs(&w->batch, net, member); p.position++) {
+        size_t row = gs_member_row(&w->batch, member, p.position);
+
+        if (w->batch.targets.at[row] == GS_UNSCORED)
+            continue;
+
+        double loss = score_row(j, w, row, share), whole = 0;
+        bool sound = loss < 0x1p32;
+
+        p.logits = w->work.logits + row * net->problem.classes;
+        p.label = (uint32_t)w->batch.targets.at[row];
+        p.predicted = gs_argmax(p.logits, net->problem.classes);
+
+        bool correct = p.predicted == p.label && !(unknown_is_wrong && p.label == 0);
+
+        sums[FRACTION] += sound ? (uint64_t)ldexp(modf(fmax(loss, 0), &whole), FRACTION_BITS) : 0;
+        sums[WHOLE] += (uint64_t)whole;
+        sums[BROKEN] += !sound;
+        sums[CORRECT] += correct;
+        sums[TARGETS]++;
+        tally(&j->by_class[p.label * CLASS_TALLIES + LABELLED], 1);
+        tally(&j->by_class[p.predicted * CLASS_TALLIES + PREDICTED], 1);
+        tally(&j->by_class[p.label * CLASS_TALLIES + HITS], correct);
+        if (j->table.out && gs_prediction_table_add(&j->table, &p, err) < 0)
+            return -1;
+    }
+    for (size_t i = 0; i < CLIENT_TALLIES; i++)
+        tally(&j->by_client[(size_t)p.client * CLIENT_TALLIES + i], sums[i]);
+    return 0;
+}
+
+static int score_run(const struct job *j, const struct run *run, struct gs_worker *w,
+                     struct gs_err *err)
+{
+    const struct gs_evaluation *e = j->e;
+    float share = run->person == GS_NO_NAME ? 0 : *gs_personal_share(e->personal, run->person);
+
+    if (gs_clients_fetch(e->data, e->split, run->first, run->count, &w->samples, err) < 0)
+        return -1;
+    for (uint32_t first = 0; first < run->count; first += BATCH) {
+        uint32_t members[BATCH], count = (uint32_t)gs_min(BATCH, run->count - first);
+
+        for (uint32_t m = 0; m < count; m++)
+            members[m] = first + m;
+        if (gs_fed_batch_fill(&w->batch, e->net, &w->samples, members, count, e->max_words, err) <
+            0)
+            return -1;
+        if (!w->batch.scored)
+            continue;
+        if (gs_net_forward(e->net, &w->work, e->weights, &w->batch.input, err) < 0 ||
+            (share != 0 &&
+             gs_net_forward(e->net, &w->other_work, gs_personal_model(e->personal, run->person),
+                            &w->batch.input, err) < 0))
+            return -1;
+        for (uint32_t m = 0; m < count; m++)
+            if (score_member(j, w, m, run->first + first + m, share, err) < 0)
+                return -1;
+    }
+    return 0;
+}
+
+static double mean_loss(const uint64_t *sums)
+{
+    return sums[BROKEN] ? INFINITY
+                        : ((double)sums[WHOLE] + ldexp((double)sums[FRACTION], -FRACTION_BITS)) /
+                              (double)sums[TARGETS];
+}
+
+static double quantile(const double *sorted, size_t count, double q)
+{
+    double place = q * (double)(count - 1), rest = place - floor(place);
+    const double *below = sorted + (size_t)place;
+
+    return rest > 0 ? below[0] + rest * (below[1] - below[0]) : below[0];
+}
+
+static struct gs_spread spread_of(double *values, size_t count)
+{
+    double mean = 0, variance = 0;
+
+    qsort(values, count, sizeof *values, gs_compare_reals);
+    for (size_t i = 0; i < count; i++)
+        mean += values[i];
+    mean /= (double)count;
+    for (size_t i = 0; i < count; i++)
+        variance += (values[i] - mean) * (values[i] - mean) / (double)count;
+    return (struct gs_spread){ .mean = mean,
+                               .deviation = sqrt(variance),
+                               .least = values[0],
+                               .p10 = quantile(values, count, 0.1),
+                               .median = quantile(values, count, 0.5),
+                               .p90 = quantile(values, count, 0.9),
+                               .most = values[count - 1] };
+}
+
+/* Over the classes that are a label or a prediction somewhere. */
+static double macro_f1(const uint64_t *by_class, size_t classes)
+{
+    double sum = 0, present = 0;
+
+    for (const uint64_t *c = by_class; c < by_class + classes * CLASS_TALLIES; c += CLASS_TALLIES)
+        if (c[LABELLED] + c[PREDICTED]) {
+            sum += 2 * (double)c[HITS] / (double)(c[LABELLED] + c[PREDICTED]);
+            present++;
+        }
+    return sum / present;
+}
+
+static int summarise(const struct job *j, struct gs_scores *s, struct gs_err *err)
+{
+    uint32_t clients = j->split->clients;
+    uint64_t totals[CLIENT_TALLIES] = { 0 };
+    double *losses = gs_alloc(clients, 2 * sizeof *losses, err);
+
+    if (!losses)
+        return -1;
+
+    double *accuracies = losses + clients;
+
+    *s = (struct gs_scores){ 0 };
+    for (size_t c = 0; c < clients; c++) {
+        const uint64_t *sums = j->by_client + c * CLIENT_TALLIES;
+
+        for (size_t i = 0; i < CLIENT_TALLIES; i++)
+            totals[i] += sums[i];
+        if (sums[TARGETS]) {
+            losses[s->clients] = mean_loss(sums);
+            accuracies[s->clients++] = (double)sums[CORRECT] / (double)sums[TARGETS];
+        }
+    }
+    if (s->clients) {
+        s->count = totals[TARGETS];
+        s->loss = mean_loss(totals);
+        s->accuracy = (double)totals[CORRECT] / (double)totals[TARGETS];
+        s->f1_macro = macro_f1(j->by_class, j->e->net->problem.classes);
+        s->client_loss = spread_of(losses, s->clients);
+        s->client_accuracy = spread_of(accuracies, s->clients);
+    }
+    free(losses);
+    return s->clients ? 0
+                      : gs_everywhere(gs_fail(err, "%s: its %s split has nothing to score",
+                                              j->e->data->set->name, gs_split_name(j->e->split)),
+                                      err);
+}
+
+int gs_fed_evaluate(const struct gs_evaluation *e, struct gs_worker *workers,
+                    struct gs_scores *scores, struct gs_err *err)
+{
+    struct job j = { .e = e, .split = &e->data->splits[e->split] };
+    uint32_t classes = e->net->problem.classes;
+    size_t client_tallies = (size_t)j.split->clients * CLIENT_TALLIES;
+    size_t tallies = client_tallies + (size_t)classes * CLASS_TALLIES;
+    int rc = -1;
+
+    if (!(j.by_client = gs_zalloc(tallies, sizeof *j.by_client, err)) || plan_runs(&j, err) < 0 ||
+        (e->predictions &&
+         gs_prediction_table_open(&j.table, e->predictions, e->data, e->split, classes, err) < 0))
+        goto done;
+    j.by_class = j.by_client + client_tallies;
+#pragma omp parallel for schedule(dynamic) num_threads(e->alone ? 1 : gs_threads())
+    for (size_t i = 0; i < j.n_runs; i++) {
+        struct gs_worker *w = &workers[gs_thread()];
+
+        w->failed = w->failed || score_run(&j, &j.runs.at[i], w, &w->err) < 0;
+    }
+    if (gs_workers_agree(workers, err) < 0)
+        goto done;
+    gs_comm_sum_counts(j.by_client, tallies);
+    rc = summarise(&j, scores, err);
+done:
+    gs_prediction_table_close(&j.table);
+    free(j.runs.at);
+    free(j.by_client);
+    return rc;
+}
+
+static void spread_json(struct gs_json *json, const char *key, const struct gs_spread *s)
+{
+    gs_json_object(json, key);
+    gs_json_real(json, "mean", s->mean);
+    gs_json_real(json, "deviation", s->deviation);
+    gs_json_real(json, "min", s->least);
+    gs_json_real(json, "p10", s->p10);
+    gs_json_real(json, "median", s->median);
+    gs_json_real(json, "p90", s->p90);
+    gs_json_real(json, "max", s->most);
+    gs_json_object_end(json);
+}
+
+void gs_scores_json(const struct gs_scores *s, struct gs_json *json)
+{
+    gs_json_count(json, "count", s->count);
+    gs_json_real(json, "accuracy", s->accuracy);
+    gs_json_real(json, "loss", s->loss);
+    gs_json_real(json, "f1_macro", s->f1_macro);
+    gs_json_count(json, "clients", s->clients);
+    spread_json(json, "client_accuracy", &s->client_accuracy);
+    spread_json(json, "client_loss", &s->client_loss);
+}

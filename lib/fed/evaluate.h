@@ -1,0 +1,41 @@
+/* Scores a model on every client of a split. The figures are totals in integers, and batches are
+ * cut by the data alone, so neither ranks nor threads change them. */
+#ifndef GS_FED_EVALUATE_H
+#define GS_FED_EVALUATE_H
+
+#include "fed/local.h"
+#include "fed/personal.h"
+
+struct gs_evaluation {
+    const struct gs_clients *data;
+    enum gs_split split;
+    const struct gs_net *net;
+    const float *weights;
+    struct gs_personal *personal; /* or NULL */
+    uint32_t max_words;
+    bool oov_correct;
+
+    /* With `alone`, rank 0 does all the work, and writes a row for each target to `predictions`. */
+    bool alone;
+    struct gs_output *predictions;
+};
+
+/* A figure's spread over the clients that have a target, each counted once. */
+struct gs_spread {
+    double mean, deviation, least, p10, median, p90, most;
+};
+
+struct gs_scores {
+    uint64_t count; /* of targets */
+    uint32_t clients;
+    double loss, accuracy, f1_macro;
+    struct gs_spread client_loss, client_accuracy;
+};
+
+/* Collective. There is a worker for each thread. */
+GS_MUST_USE int gs_fed_evaluate(const struct gs_evaluation *e, struct gs_worker *workers,
+                                struct gs_scores *scores, struct gs_err *err);
+
+void gs_scores_json(const struct gs_scores *scores, struct gs_json *json);
+
+#endif

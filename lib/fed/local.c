@@ -1,0 +1,166 @@
+#include "fed/local.h"
+
+#include <math.h>
+
+#include "base/sort.h"
+#include "fed/model.h"
+#include "kernel/kernel.h"
+
+enum purpose { SHUFFLE, DROPOUT, STRAGGLE };
+
+void gs_workers_free(struct gs_worker *workers)
+{
+    for (uint32_t t = 0; workers && t < gs_threads(); t++) {
+        struct gs_worker *w = &workers[t];
+
+        gs_samples_free(&w->samples);
+        gs_fed_batch_free(&w->batch);
+        gs_workspace_free(&w->work);
+        gs_workspace_free(&w->other_work);
+        free(w->sorted.at);
+        free(w->order.at);
+        free(w->cuts.at);
+    }
+    free(workers);
+}
+
+int gs_workers_agree(const struct gs_worker *workers, struct gs_err *err)
+{
+    int rc = 0;
+
+    for (uint32_t t = 0; rc == 0 && t < gs_threads(); t++)
+        if (workers[t].failed) {
+            *err = workers[t].err;
+            rc = -1;
+        }
+    return gs_comm_agree(rc, err);
+}
+
+/* Sort the samples by length, and cut them into batches of a limited number of tokens. */
+static int cut_by_tokens(struct gs_walk *walk, struct gs_worker *w, struct gs_err *err)
+{
+    uint32_t count = (uint32_t)w->samples.count;
+    uint64_t tokens = 0;
+
+    if (gs_reserve(&w->sorted, count, err) < 0 || gs_reserve(&w->order, count, err) < 0 ||
+        gs_reserve(&w->cuts, count + (size_t)1, err) < 0)
+        return -1;
+    for (uint32_t i = 0; i < count; i++)
+        w->sorted.at[i] =
+            (uint64_t)gs_used_length(walk->net, &w->samples, i, walk->max_words) << 32 | i;
+    qsort(w->sorted.at, count, sizeof *w->sorted.at, gs_compare_u64);
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t length = w->sorted.at[i] >> 32;
+
+        if (i == 0 || tokens + length > walk->regime->batch_tokens ||
+            i - w->cuts.at[walk->batches - 1] == walk->regime->batch_size) {
+            w->cuts.at[walk->batches++] = i;
+            tokens = 0;
+        }
+        tokens += length;
+        w->order.at[i] = (uint32_t)w->sorted.at[i];
+    }
+    w->cuts.at[walk->batches] = count;
+    return 0;
+}
+
+static int start_walk(struct gs_walk *walk, struct gs_worker *w, struct gs_err *err)
+{
+    const struct gs_regime *r = walk->regime;
+
+    if (!r->batch_tokens)
+        walk->batches = (uint32_t)gs_ceil_div(w->samples.count, r->batch_size);
+    if ((r->batch_tokens ? cut_by_tokens(walk, w, err)
+                         : gs_reserve(&w->order, gs_min(r->batch_size, w->samples.count), err)) < 0)
+        return -1;
+    walk->limit = (uint64_t)walk->batches * r->epochs;
+    if (walk->straggles)
+        walk->limit = 1 + gs_below(gs_random(walk->key, STRAGGLE), walk->limit - 1);
+    return 0;
+}
+
+/* Batches of tokens keep their members and are shuffled whole; otherwise the samples are. */
+static const uint32_t *members_of(const struct gs_walk *walk, struct gs_worker *w, uint32_t index,
+                                  uint32_t *count)
+{
+    const struct gs_regime *r = walk->regime;
+    uint64_t first = (uint64_t)index * r->batch_size;
+
+    if (r->batch_tokens) {
+        const uint32_t *cut =
+            w->cuts.at + (r->in_order ? index : gs_permute(&walk->shuffle, index));
+
+        *count = cut[1] - cut[0];
+        return w->order.at + cut[0];
+    }
+    *count = (uint32_t)gs_min(r->batch_size, w->samples.count - first);
+    for (uint32_t m = 0; m < *count; m++)
+        w->order.at[m] =
+            (uint32_t)(r->in_order ? first + m : gs_permute(&walk->shuffle, first + m));
+    return w->order.at;
+}
+
+int gs_walk_next(struct gs_walk *walk, struct gs_worker *w, struct gs_err *err)
+{
+    const struct gs_regime *r = walk->regime;
+
+    if (walk->steps == 0 && start_walk(walk, w, err) < 0)
+        return -1;
+    if (walk->steps == walk->limit || (r->max_samples && walk->size >= r->max_samples))
+        return 0;
+
+    uint32_t index = (uint32_t)(walk->steps % walk->batches), count;
+
+    if (index == 0)
+        walk->shuffle = gs_permutation(gs_random(gs_random(walk->key, SHUFFLE), walk->steps),
+                                       r->batch_tokens ? walk->batches : w->samples.count);
+
+    const uint32_t *members = members_of(walk, w, index, &count);
+
+    if (gs_fed_batch_fill(&w->batch, walk->net, &w->samples, members, count, walk->max_words, err) <
+        0)
+        return -1;
+    w->batch.input.dropout = walk->dropout;
+    w->batch.input.key = gs_random(gs_random(walk->key, DROPOUT), walk->steps++);
+    walk->size += w->batch.size;
+    return 1;
+}
+
+void gs_subtract(float *difference, const float *a, const float *b, uint64_t count)
+{
+#pragma omp simd
+    for (uint64_t i = 0; i < count; i++)
+        difference[i] = a[i] - b[i];
+}
+
+int gs_train_locally(struct gs_training *t, struct gs_walk *walk, struct gs_worker *w,
+                     struct gs_err *err)
+{
+    const struct gs_net *net = walk->net;
+    uint64_t size = net->params.size;
+    double clip = walk->regime->clip, loss;
+    int more;
+
+    while ((more = gs_walk_next(walk, w, err)) > 0) {
+        if (gs_fed_batch_gradient(&w->batch, net, &w->work, t->weights, t->gradients, &loss, err) <
+            0)
+            return -1;
+        if (t->mu > 0) {
+            gs_subtract(t->spare, t->weights, t->anchor, size);
+            gs_kernel.axpy(t->gradients, (float)t->mu, t->spare, size);
+            loss += t->mu / 2 * gs_kernel.neural.moments(t->spare, size).squares;
+        }
+        gs_zero_frozen(net, t->gradients, t->frozen);
+
+        const struct gs_moments g = gs_kernel.neural.moments(t->gradients, size);
+        double scale = clip > 0 ? fmin(1, clip / (sqrt(g.squares) + 1e-6)) : 1;
+
+        if ((t->diverged = !isfinite(loss) || !isfinite(g.squares)))
+            return 0;
+        t->loss += loss;
+        t->sum += scale * g.sum;
+        t->squares += scale * scale * g.squares;
+        gs_optimizer_step(t->optimizer, t->weights, t->gradients, scale, t->rate, t->frozen);
+    }
+    return more;
+}

@@ -1,0 +1,64 @@
+/* Training on one holder's samples: a client's, or the server's own. */
+#ifndef GS_FED_LOCAL_H
+#define GS_FED_LOCAL_H
+
+#include "base/random.h"
+#include "fed/batch.h"
+#include "fed/settings.h"
+
+/* What one thread needs to run a network over samples. Zeroed, it is ready. */
+struct gs_worker {
+    struct gs_samples samples;
+    struct gs_fed_batch batch;
+    struct gs_workspace work, other_work;
+    GS_ARRAY(uint64_t) sorted;
+    GS_ARRAY(uint32_t) order, cuts;
+    struct gs_err err;
+    bool failed;
+};
+
+/* Free an array of them, one for each thread. Accepts NULL. */
+void gs_workers_free(struct gs_worker *workers);
+
+/* Collective. Fail everywhere if any of this rank's gs_threads() workers has. */
+GS_MUST_USE int gs_workers_agree(const struct gs_worker *workers, struct gs_err *err);
+
+/* A walk through the batches of a worker's samples. Set the first fields; equal ones give equal
+ * batches. */
+struct gs_walk {
+    const struct gs_net *net;
+    const struct gs_regime *regime;
+    uint32_t max_words;
+    bool dropout, straggles; /* a straggler stops after a uniform number of its batches */
+    uint64_t key;
+
+    uint64_t steps, size; /* so far */
+    uint64_t limit;
+    uint32_t batches; /* in an epoch */
+    struct gs_permutation shuffle;
+};
+
+/* Put the next batch in w->batch. Returns 1, 0 at the end, or -1. */
+GS_MUST_USE int gs_walk_next(struct gs_walk *walk, struct gs_worker *w, struct gs_err *err);
+
+struct gs_training {
+    struct gs_optimizer *optimizer;
+    float *weights, *gradients;
+    const bool *frozen;
+    double rate;
+    double mu; /* FedProx's pull towards `anchor`, which needs `spare` */
+    const float *anchor;
+    float *spare;
+
+    /* Sums over the batches: of the mean losses, and of the clipped gradients and their squares. */
+    double loss, sum, squares;
+    bool diverged; /* it stopped at a loss or gradient that was not finite */
+};
+
+GS_MUST_USE int gs_train_locally(struct gs_training *t, struct gs_walk *walk, struct gs_worker *w,
+                                 struct gs_err *err);
+
+/* difference = a - b, which may be either of them. */
+void gs_subtract(float *difference, const float *a, const float *b, uint64_t count);
+
+#endif

@@ -1,0 +1,207 @@
+#include "fed/model.h"
+
+#include <inttypes.h>
+#include <regex.h>
+#include <string.h>
+#include <strings.h>
+
+/* A ReLU and a max-pool commute, so pooling comes first and the ReLU has a quarter of the work. */
+static const struct named {
+    const char *name, *alias, *layers;
+    uint32_t tokens; /* at least */
+} named[] = {
+    { "lr", NULL, "linear:name=net.linear", 0 },
+    { "lr-sigmoid", NULL, "linear:name=net.linear,sigmoid", 0 },
+    { "cnn", NULL,
+      "conv:32:3:name=net.conv2d_1,relu,conv:64:3:name=net.conv2d_2,maxpool:2,relu,dropout:0.25,"
+      "linear:128:name=net.linear_1,relu,dropout:0.5,linear:name=net.linear_2",
+      0 },
+    { "cnn-leaf", NULL,
+      "conv:32:5:pad=2:name=net.conv1,maxpool:2,relu,conv:64:5:pad=2:name=net.conv2,maxpool:2,relu,"
+      "linear:2048:name=net.fc1,relu,linear:name=net.fc2",
+      0 },
+    { "lenet", NULL,
+      "conv:6:5:name=net.conv1,maxpool:2,relu,conv:16:5:name=net.conv2,maxpool:2,relu,"
+      "linear:120:name=net.fc1,relu,linear:84:name=net.fc2,relu,linear:name=net.fc3",
+      0 },
+    { "resnet18", "resnet",
+      "conv:64:7:2:3:bias=false:name=net.conv1,groupnorm:name=net.bn1,maxpool:3:2:1,relu,"
+      "block:64:name=net.layer1.0,block:64:name=net.layer1.1,"
+      "block:128:2:name=net.layer2.0,block:128:name=net.layer2.1,"
+      "block:256:2:name=net.layer3.0,block:256:name=net.layer3.1,"
+      "block:512:2:name=net.layer4.0,block:512:name=net.layer4.1,meanpool,linear:name=net.fc",
+      0 },
+    { "lstm", "rnn",
+      "embed:8:padding:name=net.embeddings,lstm:256:2:name=net.lstm,linear:name=net.fc", 90 },
+    { "gru", NULL,
+      "embed:160:tied:name=embedding,gru:512:name=rnn,linear:160:bias=false:name=squeeze,unembed",
+      0 },
+};
+
+static struct named look_up(const char *arch)
+{
+    for (const struct named *n = named; n < named + GS_COUNT(named); n++)
+        if (strcasecmp(arch, n->name) == 0 || (n->alias && strcasecmp(arch, n->alias) == 0))
+            return *n;
+    return (struct named){ .layers = arch };
+}
+
+int gs_fed_arch_check(const char *arch, struct gs_err *err)
+{
+    if (strcasecmp(arch, "bert") == 0)
+        return gs_fail_usage(err, "BERT is not supported: it needs pretrained weights");
+    if (gs_net_check(look_up(arch).layers, err) == 0)
+        return 0;
+    return strpbrk(arch, ":,")
+               ? -1
+               : gs_fail_usage(err,
+                               "'%s' is none of lr, lr-sigmoid, cnn, cnn-leaf, "
+                               "lenet, resnet18, lstm and gru, nor a list of layers",
+                               arch);
+}
+
+/* Widen the data's problem to the sizes that were asked for. */
+static int widen(struct gs_problem *p, const struct gs_fed_settings *s, uint32_t least_tokens,
+                 const char *data, struct gs_err *err)
+{
+    if (s->inputs && s->inputs != gs_problem_width(p))
+        return gs_fail_usage(err, "%s: its samples do not have %u values (--input-dim)", data,
+                             s->inputs);
+    if (s->classes && s->classes < p->classes)
+        return gs_fail_usage(err, "%s: has %u classes, more than %u (--num-classes)", data,
+                             p->classes, s->classes);
+    if (s->tokens && s->tokens < p->tokens)
+        return gs_fail_usage(err, "%s: has %u token ids, more than %u (--vocab-size)", data,
+                             p->tokens, s->tokens);
+    if (p->tokens)
+        p->tokens = s->tokens ? s->tokens : (uint32_t)gs_max(p->tokens, least_tokens);
+    if (p->task == GS_TAG)
+        p->classes = (uint32_t)gs_max(p->classes, least_tokens);
+    p->classes = (uint32_t)gs_max(p->task == GS_CONTINUE ? p->tokens : p->classes, s->classes);
+    return 0;
+}
+
+int gs_fed_net_build(struct gs_net *net, const struct gs_fed_settings *s,
+                     const struct gs_clients *data, struct gs_dict *meta, struct gs_err *err)
+{
+    const struct named arch = look_up(s->arch);
+    struct gs_problem problem = data->problem;
+
+    if (widen(&problem, s, arch.tokens, data->set->name, err) < 0)
+        return -1;
+    if (gs_net_build(net, arch.layers, &problem, err) < 0) {
+        gs_err_prefix(err, "--arch%s%s does not fit %s", arch.name ? " " : "",
+                      arch.name ? arch.name : "", data->set->name);
+        return -1;
+    }
+    if (problem.task == GS_CONTINUE && net->problem.classes != problem.tokens)
+        return gs_fail_usage(err, "--arch: the last layer must give a value for each of %u tokens",
+                             problem.tokens);
+    if (gs_dict_set(meta, err, "method", GS_FED_METHOD) < 0 ||
+        gs_dict_set(meta, err, "data_id", "%016" PRIx64, data->data_id) < 0 ||
+        gs_dict_set(meta, err, "coding_id", "%016" PRIx64, data->coding_id) < 0 ||
+        gs_problem_describe(&problem, meta, err) < 0 ||
+        gs_dict_set(meta, err, "layers", "%s", arch.layers) < 0)
+        return -1;
+    return gs_dict_set(meta, err, "parameters", "%" PRIu64, net->n_weights);
+}
+
+static const char *misfit(const struct gs_net *net, uint64_t coding, const struct gs_clients *data)
+{
+    const struct gs_problem *own = &net->problem, *theirs = &data->problem;
+
+    if (own->task != theirs->task)
+        return "its samples are labelled in another way";
+    if (!net->reads_tokens && gs_problem_width(own) != gs_problem_width(theirs))
+        return "its samples have another size";
+    if (net->reads_tokens && (!theirs->tokens || theirs->tokens > own->tokens))
+        return "its samples are not the model's tokens";
+    if (theirs->classes > own->classes)
+        return "it has more classes";
+    return coding != data->coding_id ? "it has another vocabulary, or other class names" : NULL;
+}
+
+int gs_fed_net_rebuild(struct gs_net *net, const struct gs_record *model,
+                       const struct gs_clients *data, struct gs_err *err)
+{
+    const char *layers = gs_record_text(model, "layers", err);
+    struct gs_problem problem;
+    uint64_t coding;
+
+    if (!layers || gs_problem_read(&problem, model, err) < 0 ||
+        gs_record_id(model, "coding_id", &coding, err) < 0)
+        return -1;
+    if (gs_net_build(net, layers, &problem, err) < 0) {
+        gs_err_prefix(err, "%s", model->name);
+        err->status = GS_FAILED;
+        return -1;
+    }
+
+    const char *why = misfit(net, coding, data);
+
+    return why ? gs_fail(err, "%s: does not fit %s: %s", data->set->name, model->name, why) : 0;
+}
+
+/* POSIX has no \d, which patterns written for Python use, and would take it for a 'd'. */
+static int compile(regex_t *regex, const char *pattern, struct gs_err *err)
+{
+    char *posix = gs_alloc(strlen(pattern) + 2, sizeof "[0-9]", err), *end = posix;
+
+    if (!posix)
+        return -1;
+    end = stpcpy(end, "^(");
+    for (const char *c = pattern; *c; c++) {
+        size_t length = c[0] == '\\' && c[1] ? 2 : 1;
+
+        end = strncmp(c, "\\d", 2) == 0 ? stpcpy(end, "[0-9]") : mempcpy(end, c, length);
+        c += length - 1;
+    }
+    stpcpy(end, ")");
+    int code = regcomp(regex, posix, REG_EXTENDED | REG_NOSUB);
+
+    free(posix);
+    return code ? gs_fail_usage(err, "--updatable: '%s' is not a regular expression", pattern) : 0;
+}
+
+int gs_frozen_init(struct gs_frozen *f, const struct gs_net *net, const struct gs_fed_settings *s,
+                   struct gs_err *err)
+{
+    const struct gs_tensor *tensors = net->params.tensors.at;
+    size_t count = net->params.count, moving = 0, named_count = 0;
+    regex_t regex;
+
+    if (!(f->on_clients = gs_zalloc(count, 2 * sizeof(bool), err)) ||
+        compile(&regex, s->updatable ? s->updatable : ".", err) < 0)
+        return -1;
+    f->on_server = f->on_clients + count;
+    for (size_t i = 0; i < count; i++) {
+        bool is_named = s->freeze_layer && strcmp(s->freeze_layer, tensors[i].name) == 0;
+
+        f->on_clients[i] = regexec(&regex, tensors[i].name, 0, NULL, 0) != 0;
+        f->on_server[i] = f->on_clients[i] || is_named;
+        named_count += is_named;
+        moving += !f->on_server[i];
+    }
+    regfree(&regex);
+    if (s->freeze_layer && !named_count)
+        return gs_fail_usage(err, "--freeze-layer: no tensor is called %s; the first is %s",
+                             s->freeze_layer, tensors[0].name);
+    return moving ? 0
+                  : gs_fail_usage(err,
+                                  "--updatable and --freeze-layer leave no tensor to train; the "
+                                  "first is called %s",
+                                  tensors[0].name);
+}
+
+void gs_zero_frozen(const struct gs_net *net, float *flat, const bool *frozen)
+{
+    const struct gs_params *p = &net->params;
+
+    for (size_t i = 0; i < p->count; i++) {
+        const struct gs_tensor *t = &p->tensors.at[i];
+        uint64_t first = t->offset + (frozen[i] ? 0 : gs_tensor_floats(t));
+
+        memset(flat + first, 0,
+               ((i + 1 < p->count ? t[1].offset : p->size) - first) * sizeof *flat);
+    }
+}

@@ -1,0 +1,35 @@
+/* The network of a federated run: the named ones, and what a model file says about its own. */
+#ifndef GS_FED_MODEL_H
+#define GS_FED_MODEL_H
+
+#include "data/clients_read.h"
+#include "fed/settings.h"
+
+#define GS_FED_METHOD "fed"
+
+/* Check a name or a list of layers, without data. */
+GS_MUST_USE int gs_fed_arch_check(const char *arch, struct gs_err *err);
+
+/* Build the network for this data, and describe it in `meta`. */
+GS_MUST_USE int gs_fed_net_build(struct gs_net *net, const struct gs_fed_settings *s,
+                                 const struct gs_clients *data, struct gs_dict *meta,
+                                 struct gs_err *err);
+
+/* Build the network that a model describes, and check that it can read the data. */
+GS_MUST_USE int gs_fed_net_rebuild(struct gs_net *net, const struct gs_record *model,
+                                   const struct gs_clients *data, struct gs_err *err);
+
+/* By tensor: those that clients do not train, and those that the server does not move, which
+ * include them. */
+struct gs_frozen {
+    bool *on_clients, *on_server;
+};
+
+/* Free frozen->on_clients even after failure. */
+GS_MUST_USE int gs_frozen_init(struct gs_frozen *frozen, const struct gs_net *net,
+                               const struct gs_fed_settings *s, struct gs_err *err);
+
+/* Zero the frozen tensors of a flat array, and the padding between tensors. */
+void gs_zero_frozen(const struct gs_net *net, float *flat, const bool *frozen);
+
+#endif

@@ -1,0 +1,180 @@
+/* A round on the server. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/message.h"
+#include "base/sort.h"
+#include "fed/federation.h"
+#include "kernel/kernel.h"
+
+static int by_client(const void *a, const void *b)
+{
+    const struct gs_report *x = a, *y = b;
+
+    return (x->client > y->client) - (x->client < y->client);
+}
+
+/* Run this rank's clients, and give every rank all the reports. */
+static int run_clients(struct gs_federation *f, bool again, struct gs_err *err)
+{
+    struct gs_round *r = &f->round;
+    uint64_t first = r->rank_starts.at[gs_rank()], end = r->rank_starts.at[gs_rank() + 1];
+
+    GS_PARALLEL_FOR
+    for (uint64_t i = first; i < end; i++) {
+        struct gs_worker *w = &f->workers[gs_thread()];
+
+        w->failed = w->failed || gs_run_client(f, &r->by_rank.at[i], again, &w->err) < 0;
+    }
+    if (gs_workers_agree(f->workers, err) < 0)
+        return -1;
+    gs_comm_allgather_pieces(r->by_rank.at, r->rank_starts.at, sizeof *r->by_rank.at);
+    for (uint32_t i = 0; i < r->size; i++)
+        r->reports.at[i] = r->by_rank.at[i];
+    qsort(r->reports.at, r->size, sizeof *r->reports.at, by_client);
+    return 0;
+}
+
+/* Count the outcomes, and add up the weights of those that are accepted and held. */
+static void take_stock(struct gs_federation *f, double weights[GS_HELD + 1])
+{
+    struct gs_round *r = &f->round;
+
+    for (size_t i = 0; i < GS_OUTCOMES; i++)
+        r->outcomes[i] = 0;
+    for (const struct gs_report *c = r->reports.at; c < r->reports.at + r->size; c++) {
+        r->outcomes[c->outcome]++;
+        f->carried.outcomes[c->outcome]++;
+        f->carried.stragglers += c->straggled;
+        f->carried.bytes_up += c->bytes;
+        f->carried.bytes_down +=
+            c->outcome == GS_DROPPED_OUT ? 0 : f->net.n_weights * sizeof(float);
+        if (c->outcome <= GS_HELD)
+            weights[c->outcome] += c->weight;
+    }
+}
+
+/* Make f->gradient from the sums, unless there is nothing to step on. */
+static void aggregate(struct gs_federation *f)
+{
+    struct gs_round *r = &f->round;
+    struct gs_carried *carried = &f->carried;
+    uint64_t size = f->net.params.size;
+    double weights[GS_HELD + 1] = { 0 };
+
+    take_stock(f, weights);
+    r->stale = carried->held_count;
+    if (r->stale && gs_rank() == 0)
+        gs_sum_add(&f->sum, f->held, carried->held_weight);
+
+    /* With Poisson sampling, how many came is itself private: so divide by how many were expected,
+     * and release noise even if none came. */
+    bool blind =
+        f->settings->sampling == GS_POISSON && f->privacy.global_z > 0 && f->privacy.accounted;
+    uint64_t count = r->outcomes[GS_ACCEPTED] + r->stale;
+
+    if ((r->stepped = count > 0 || blind)) {
+        gs_sum_take(&f->sum, f->gradient,
+                    blind ? r->asked : weights[GS_ACCEPTED] + carried->held_weight);
+        r->noise = gs_privacy_release(
+            &f->privacy, f->gradient, size, (double)r->asked / f->data.splits[GS_TRAIN].clients,
+            count, blind ? r->asked : (double)count, gs_round_key(f, "global noise"));
+        gs_zero_frozen(&f->net, f->gradient, f->frozen.on_server);
+        r->gradient_norm = gs_norm(f->gradient, size);
+    }
+    carried->idle_rounds += !r->stepped;
+    carried->held_weight = gs_sum_weight(weights[GS_HELD]);
+    if ((carried->held_count = r->outcomes[GS_HELD]))
+        gs_sum_take(&f->held_sum, f->held, carried->held_weight);
+}
+
+/* Every rank does the same work here, which costs no more time than waiting for one. */
+static int replay(struct gs_federation *f, struct gs_err *err)
+{
+    const struct gs_fed_settings *s = f->settings;
+    struct gs_walk walk = { .net = &f->net,
+                            .regime = &s->replay,
+                            .max_words = s->max_words,
+                            .dropout = !s->no_dropout,
+                            .key = gs_round_key(f, "replay") };
+    struct gs_training t = { .optimizer = &f->replay,
+                             .weights = f->weights,
+                             .gradients = f->gradient,
+                             .frozen = f->frozen.on_server,
+                             .rate = s->replay.descent.rate };
+    /* In file order, it never reaches the samples after these. */
+    uint64_t count =
+        gs_min(f->data.splits[GS_SERVER].samples, s->replay.max_samples + s->replay.batch_size);
+
+    if (gs_clients_fetch(&f->data, GS_SERVER, 0, count, &f->workers->samples, err) < 0 ||
+        gs_train_locally(&t, &walk, f->workers, err) < 0)
+        return -1;
+    f->round.replay_loss = t.diverged ? NAN : t.loss / (double)walk.steps;
+    return 0;
+}
+
+static int step(struct gs_federation *f, struct gs_err *err)
+{
+    const struct gs_fed_settings *s = f->settings;
+    double scale =
+        s->server_clip > 0 ? fmin(1, s->server_clip / (f->round.gradient_norm + 1e-6)) : 1;
+
+    gs_optimizer_step(&f->server, f->weights, f->gradient, scale, f->round.server_rate,
+                      f->frozen.on_server);
+    if (s->replay.max_samples && gs_comm_agree(replay(f, err), err) < 0)
+        return -1;
+    if (gs_kernel.all_finite(f->weights, f->net.params.size))
+        return 0;
+    return gs_everywhere(gs_fail(err,
+                                 "the model diverged in round %" PRIu64
+                                 "; lower --server-lr or --client-lr, or clip",
+                                 f->run.done + 1),
+                         err);
+}
+
+static int adapt_leakage_limit(struct gs_federation *f, struct gs_err *err)
+{
+    const struct gs_round *r = &f->round;
+    double *values = gs_alloc(r->size, sizeof *values, err);
+    size_t count = 0;
+
+    if (!values)
+        return -1;
+    for (uint32_t i = 0; i < r->size; i++)
+        if (r->reports.at[i].audited)
+            values[count++] = r->reports.at[i].leakage;
+    qsort(values, count, sizeof *values, gs_compare_reals);
+    if (count)
+        f->carried.leakage_limit =
+            values[gs_min((size_t)(f->settings->audit.adaptive * (double)count), count - 1)];
+    free(values);
+    return 0;
+}
+
+int gs_run_round(struct gs_federation *f, struct gs_err *err)
+{
+    const struct gs_fed_settings *s = f->settings;
+    struct gs_round *r = &f->round;
+    double started = gs_now(), cpu_started = gs_cpu_now();
+
+    r->client_rate = s->client.descent.rate * f->carried.rate_factor;
+    r->server_rate = gs_schedule_rate(&s->schedule, s->server.rate, f->run.done);
+    r->quant_threshold = s->quant_threshold;
+    if (s->quant_threshold > 0)
+        r->quant_threshold =
+            fmin(1, s->quant_threshold * pow(s->quant_anneal, (double)f->run.done + 1));
+    r->leakage_limit = f->carried.leakage_limit;
+    r->gradient_norm = r->noise = r->replay_loss = NAN;
+    if (gs_draw_cohort(f, err) < 0 || run_clients(f, false, err) < 0)
+        return -1;
+    r->client_seconds = gs_now() - started;
+    aggregate(f);
+    /* Updates are not kept, so to compare them with their mean the clients make them again. */
+    if ((r->stepped && s->log_cosines && run_clients(f, true, err) < 0) ||
+        (r->stepped && step(f, err) < 0) ||
+        (!isnan(s->audit.adaptive) && adapt_leakage_limit(f, err) < 0))
+        return -1;
+    r->server_seconds = gs_now() - started - r->client_seconds;
+    r->cpu_seconds = gs_cpu_now() - cpu_started;
+    return 0;
+}

@@ -1,0 +1,99 @@
+/* Everything that decides a federated run. fedround(1) explains each setting. */
+#ifndef GS_FED_SETTINGS_H
+#define GS_FED_SETTINGS_H
+
+#include "nn/optimizer.h"
+#include "nn/schedule.h"
+#include "run/run.h"
+
+#define GS_STRATEGIES "fedavg|fedprox|dga"
+enum gs_strategy { GS_FEDAVG, GS_FEDPROX, GS_DGA };
+
+#define GS_WEIGHTINGS "mean|train_loss|mag|mag_var_loss|mag_mean_loss"
+enum gs_weighting { GS_EQUAL, GS_BY_LOSS, GS_BY_MAGNITUDE, GS_BY_VARIANCE, GS_BY_MEAN };
+
+/* FLUTE's F1 score is micro-averaged, which makes it the accuracy. */
+#define GS_CRITERIA "loss|acc|f1_score|f1_macro"
+enum gs_criterion { GS_BEST_LOSS, GS_BEST_ACCURACY, GS_BEST_F1_MICRO, GS_BEST_F1_MACRO };
+
+enum gs_sampling { GS_FIXED_COHORT, GS_POISSON };
+
+/* An optimiser as the options give it, and parsed. */
+struct gs_descent {
+    const char *text;
+    double rate;
+    struct gs_rule rule;
+};
+
+/* How a model is trained on one holder's samples. Limits of 0 are none. */
+struct gs_regime {
+    struct gs_descent descent;
+    uint32_t batch_size, batch_tokens, epochs;
+    uint64_t max_samples;
+    double clip;
+    bool in_order;
+};
+
+/* A real is NAN where it is not set. */
+struct gs_privacy_settings {
+    double clip, local_epsilon, sigma, target_epsilon, delta;
+    double max_weight, min_weight, weight_scaler;
+};
+
+struct gs_audit_settings {
+    bool extraction, leakage, weighted;
+    uint32_t word_rank;
+    double max_overlap, leakage_bound, max_leakage, adaptive;
+    struct gs_descent attacker;
+};
+
+struct gs_fed_settings {
+    struct gs_run_params run;
+    const char *data;
+
+    const char *arch, *freeze_layer, *updatable;
+    uint32_t classes, tokens, inputs, xavier, max_words, eval_max_words;
+    bool no_dropout, oov_correct, personalize;
+
+    uint64_t rounds;
+    const char *cohort;
+    uint32_t least_clients, most_clients; /* from `cohort`; 0 for all */
+    uint32_t sampling, strategy, weighting;
+    bool drop_stragglers, stats_on_update;
+    double dropout, stragglers, mu, beta, stale;
+
+    struct gs_regime client, replay;
+    double rate_decay, personal_share;
+
+    struct gs_descent server;
+    const char *schedule_text;
+    struct gs_schedule schedule;
+    double server_clip;
+
+    uint64_t valid_every, test_every, snapshot_every;
+    bool initial_valid, initial_test, fall_back;
+    uint32_t criterion;
+    const char *snapshots;
+
+    double quant_threshold, quant_anneal;
+    uint32_t quant_bits;
+
+    struct gs_privacy_settings privacy;
+    struct gs_audit_settings audit;
+
+    uint64_t cache_megabytes;
+    bool log_clients, log_cosines;
+};
+
+struct gs_fed_settings gs_fed_defaults(void);
+
+/* Parse the settings that are words, and check what a table of options cannot. Needs no data. */
+GS_MUST_USE int gs_fed_check(struct gs_fed_settings *s, struct gs_err *err);
+
+/* Whether clients' weights depend on how their training went. */
+static inline bool gs_softmax_weights(const struct gs_fed_settings *s)
+{
+    return s->strategy == GS_DGA && s->weighting != GS_EQUAL;
+}
+
+#endif

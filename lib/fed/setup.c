@@ -1,0 +1,194 @@
+/* Makes a federation ready for its first round, and says which of it checkpoints must hold. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "fed/federation.h"
+
+static int check_against_data(struct gs_federation *f, struct gs_err *err)
+{
+    struct gs_fed_settings *s = f->settings;
+    const char *name = f->data.set->name;
+    uint32_t clients = f->data.splits[GS_TRAIN].clients;
+    const char *needs_validation = s->fall_back                     ? "--fall-back"
+                                   : s->rate_decay != 1             ? "--lr-decay-factor"
+                                   : s->schedule.type == GS_PLATEAU ? "--schedule val_loss"
+                                                                    : NULL;
+
+    if (!clients)
+        return gs_fail(err, "%s: has no training samples", name);
+    if (s->most_clients > clients)
+        return gs_fail_usage(err, "%s: has %u clients, too few for --clients-per-round %s", name,
+                             clients, s->cohort);
+    if (!s->most_clients)
+        s->least_clients = s->most_clients = clients;
+    if (needs_validation && !(f->data.splits[GS_VALID].samples && s->valid_every))
+        return gs_fail_usage(err, "%s needs validation data in %s, and a --val-freq above 0",
+                             needs_validation, name);
+    if (s->replay.max_samples && !f->data.splits[GS_SERVER].samples)
+        return gs_fail_usage(err, "%s: has no data for replay; pack it with --server", name);
+    return 0;
+}
+
+static int check_against_net(const struct gs_federation *f, struct gs_err *err)
+{
+    const struct gs_fed_settings *s = f->settings;
+
+    if (!f->net.reads_tokens && (s->audit.extraction || s->audit.leakage || s->client.batch_tokens))
+        return gs_fail_usage(err, "%s needs a network that reads text",
+                             s->audit.extraction ? "--index-extraction"
+                             : s->audit.leakage  ? "--leakage-metric"
+                                                 : "--batch-tokens");
+    return 0;
+}
+
+static int allocate(struct gs_federation *f, struct gs_err *err)
+{
+    const struct gs_fed_settings *s = f->settings;
+    const struct gs_params *layout = &f->net.params;
+
+    if (!(f->workers = gs_zalloc(gs_threads(), sizeof *f->workers, err)) ||
+        !(f->rooms = gs_zalloc(gs_threads(), sizeof *f->rooms, err)) ||
+        !(f->weights = gs_zalloc(layout->size, sizeof *f->weights, err)) ||
+        !(f->gradient = gs_zalloc(layout->size, sizeof *f->gradient, err)) ||
+        gs_sum_init(&f->sum, layout->size, err) < 0 ||
+        gs_optimizer_init(&f->server, &s->server.rule, layout, err) < 0 ||
+        (s->replay.max_samples &&
+         gs_optimizer_init(&f->replay, &s->replay.descent.rule, layout, err) < 0))
+        return -1;
+    if (s->stale > 0 && (!(f->held = gs_zalloc(layout->size, sizeof *f->held, err)) ||
+                         gs_sum_init(&f->held_sum, layout->size, err) < 0))
+        return -1;
+    if (s->fall_back && (!(f->best_weights = gs_zalloc(layout->size, sizeof(float), err)) ||
+                         gs_optimizer_init(&f->best_server, &s->server.rule, layout, err) < 0))
+        return -1;
+    return 0;
+}
+
+static int add_vector(struct gs_state *state, const char *name, enum gs_dtype dtype, uint64_t count,
+                      void *data, struct gs_err *err)
+{
+    return data ? gs_state_add(state, GS_PROGRESS, "gs.fed.", GS_VECTOR(name, dtype, count), data,
+                               err)
+                : 0;
+}
+
+static int register_state(struct gs_federation *f, struct gs_err *err)
+{
+    struct gs_state *state = &f->run.state;
+    struct gs_carried *c = &f->carried;
+    struct gs_schedule *schedule = &f->settings->schedule;
+    uint64_t size = f->net.params.size;
+    const struct gs_scalar scalars[] = {
+        { "rate_factor", GS_F64, &c->rate_factor },
+        { "leakage_limit", GS_F64, &c->leakage_limit },
+        { "held_weight", GS_F64, &c->held_weight },
+        { "held_count", GS_I64, &c->held_count },
+        { "best_loss", GS_F64, &c->best_loss },
+        { "best_accuracy", GS_F64, &c->best_accuracy },
+        { "best_f1", GS_F64, &c->best_f1 },
+        { "stragglers", GS_I64, &c->stragglers },
+        { "idle_rounds", GS_I64, &c->idle_rounds },
+        { "bytes_up", GS_I64, &c->bytes_up },
+        { "bytes_down", GS_I64, &c->bytes_down },
+        { "schedule.best_loss", GS_F64, &schedule->best_loss },
+        { "schedule.waited", GS_I64, &schedule->waited },
+        { "schedule.cuts", GS_I64, &schedule->cuts },
+    };
+
+    if (gs_params_register(&f->net.params, f->weights, state, GS_WEIGHTS, "", err) < 0 ||
+        gs_state_add_scalars(state, "gs.fed.", scalars, GS_COUNT(scalars), err) < 0 ||
+        add_vector(state, "outcomes", GS_I64, GS_OUTCOMES, c->outcomes, err) < 0 ||
+        add_vector(state, "ledger", GS_F64, GS_ORDERS, f->privacy.ledger.spent, err) < 0 ||
+        add_vector(state, "held", GS_F32, size, f->held, err) < 0 ||
+        add_vector(state, "fallback.weights", GS_F32, size, f->best_weights, err) < 0 ||
+        gs_optimizer_register(&f->server, state, "gs.fed.server.", err) < 0 ||
+        (f->replay.layout && gs_optimizer_register(&f->replay, state, "gs.fed.replay.", err) < 0))
+        return -1;
+    return f->best_weights ? gs_optimizer_register(&f->best_server, state, "gs.fed.fallback.", err)
+                           : 0;
+}
+
+/* Private models are trained without noise, so a model that has noise leaves them out. */
+static int add_personal(struct gs_federation *f, struct gs_err *err)
+{
+    struct gs_personal *p = &f->personal;
+
+    f->run.init_arrays = f->run.state.count;
+    if (gs_clients_names(&f->data, GS_TRAIN, &p->names, err) < 0 ||
+        gs_personal_init(p, &f->net, gs_ranks(), err) < 0 ||
+        gs_personal_register(p, &f->run.state, f->privacy.noisy ? GS_PROGRESS : GS_WEIGHTS, err) <
+            0)
+        return -1;
+    if (f->privacy.noisy)
+        return 0;
+    return gs_dict_set(&f->run.meta, err, "personal_models", "%u", p->names.count) < 0
+               ? -1
+               : gs_dict_set(&f->run.meta, err, "personal_name_bytes", "%" PRIu64, p->names.size);
+}
+
+static int cache_data(struct gs_federation *f, struct gs_err *err)
+{
+    const struct gs_fed_settings *s = f->settings;
+    uint64_t budget = s->cache_megabytes * 1000000;
+
+    if (gs_clients_cache(&f->data, GS_TRAIN, &budget, err) < 0 ||
+        (s->replay.max_samples && gs_clients_cache(&f->data, GS_SERVER, &budget, err) < 0))
+        return -1;
+    return s->valid_every ? gs_clients_cache(&f->data, GS_VALID, &budget, err) : 0;
+}
+
+int gs_federation_init(struct gs_federation *f, struct gs_err *err)
+{
+    /* The seed would give away the noise, and the data's digest would confirm a guess at the data.
+     */
+    static const char *const secrets[] = { GS_OPTION_PREFIX "seed", "data_id", NULL };
+    struct gs_fed_settings *s = f->settings;
+
+    if (check_against_data(f, err) < 0 ||
+        gs_fed_net_build(&f->net, s, &f->data, &f->run.meta, err) < 0 ||
+        check_against_net(f, err) < 0 || gs_frozen_init(&f->frozen, &f->net, s, err) < 0 ||
+        gs_privacy_init(&f->privacy, s, f->data.splits[GS_TRAIN].clients, err) < 0 ||
+        allocate(f, err) < 0 || register_state(f, err) < 0 ||
+        (s->personalize && add_personal(f, err) < 0) || cache_data(f, err) < 0 ||
+        (s->log_clients && gs_rank() == 0 &&
+         gs_clients_names(&f->data, GS_TRAIN, &f->names, err) < 0))
+        return -1;
+    gs_net_init(&f->net, f->weights, s->xavier, gs_key(s->run.seed, "weights"));
+    f->carried = (struct gs_carried){ .rate_factor = 1,
+                                      .leakage_limit = s->audit.max_leakage,
+                                      .best_loss = INFINITY,
+                                      .best_accuracy = -INFINITY,
+                                      .best_f1 = -INFINITY };
+    f->run.withheld = f->privacy.noisy ? secrets : NULL;
+    f->run.unit = "rounds";
+    f->run.total = s->rounds;
+    return 0;
+}
+
+void gs_federation_free(struct gs_federation *f)
+{
+    for (uint32_t t = 0; f->rooms && t < gs_threads(); t++)
+        gs_client_room_free(&f->rooms[t]);
+    free(f->rooms);
+    gs_workers_free(f->workers);
+    free(f->round.reports.at);
+    free(f->round.by_rank.at);
+    free(f->round.order.at);
+    free(f->round.rank_starts.at);
+    free(f->round.loads.at);
+    gs_sum_free(&f->sum);
+    gs_sum_free(&f->held_sum);
+    gs_optimizer_free(&f->server);
+    gs_optimizer_free(&f->replay);
+    gs_optimizer_free(&f->best_server);
+    free(f->weights);
+    free(f->gradient);
+    free(f->held);
+    free(f->best_weights);
+    gs_names_free(&f->names);
+    gs_personal_free(&f->personal);
+    free(f->frozen.on_clients);
+    gs_net_free(&f->net);
+    gs_clients_close(&f->data);
+    gs_run_close(&f->run);
+}

@@ -1,0 +1,193 @@
+#include "fed/train.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/message.h"
+#include "fed/federation.h"
+#include "run/snapshot.h"
+
+static bool due(const struct gs_federation *f, uint64_t every, bool at_start)
+{
+    return f->run.done ? every && f->run.done % every == 0 : at_start;
+}
+
+static bool validates(const struct gs_federation *f)
+{
+    return f->data.splits[GS_VALID].samples && f->settings->valid_every;
+}
+
+static int evaluate(struct gs_federation *f, enum gs_split split, struct gs_scores *scores,
+                    struct gs_err *err)
+{
+    const struct gs_evaluation e = { .data = &f->data,
+                                     .split = split,
+                                     .net = &f->net,
+                                     .weights = f->weights,
+                                     .personal = f->personal.owners ? &f->personal : NULL,
+                                     .max_words = f->settings->eval_max_words,
+                                     .oov_correct = f->settings->oov_correct };
+
+    return gs_fed_evaluate(&e, f->workers, scores, err);
+}
+
+/* Write the present weights as a model in the folder of snapshots, if there is one. */
+static int snapshot(struct gs_federation *f, const char *name, struct gs_err *err)
+{
+    if (!f->settings->snapshots)
+        return 0;
+
+    char *path = gs_format(err, "%s/%s.shard", f->settings->snapshots, name);
+    int rc = path ? gs_run_write_snapshot(&f->run, path, err) : -1;
+
+    free(path);
+    return rc;
+}
+
+static int keep_records(struct gs_federation *f, const struct gs_scores *s, struct gs_err *err)
+{
+    struct gs_carried *c = &f->carried;
+
+    if ((s->loss < c->best_loss && snapshot(f, "best-loss", err) < 0) ||
+        (s->accuracy > c->best_accuracy && snapshot(f, "best-accuracy", err) < 0) ||
+        (s->f1_macro > c->best_f1 && snapshot(f, "best-f1-macro", err) < 0))
+        return -1;
+    if (!(s->loss < c->best_loss))
+        c->rate_factor *= f->settings->rate_decay;
+    c->best_loss = fmin(c->best_loss, s->loss);
+    c->best_accuracy = fmax(c->best_accuracy, s->accuracy);
+    c->best_f1 = fmax(c->best_f1, s->f1_macro);
+    return 0;
+}
+
+static int validate(struct gs_federation *f, bool *best, struct gs_err *err)
+{
+    uint32_t criterion = f->settings->criterion;
+    double started = gs_now();
+    struct gs_scores s;
+
+    if (evaluate(f, GS_VALID, &s, err) < 0 || keep_records(f, &s, err) < 0 ||
+        gs_run_validated(&f->run,
+                         criterion == GS_BEST_LOSS       ? -s.loss
+                         : criterion == GS_BEST_F1_MACRO ? s.f1_macro
+                                                         : s.accuracy,
+                         best, err) < 0)
+        return -1;
+    gs_schedule_validated(&f->settings->schedule, s.loss);
+    gs_fed_log_eval(f, GS_VALID, &s, gs_now() - started, *best);
+    return 0;
+}
+
+static int test(struct gs_federation *f, struct gs_err *err)
+{
+    double started = gs_now();
+    struct gs_scores s;
+
+    if (evaluate(f, GS_TEST, &s, err) < 0)
+        return -1;
+    gs_fed_log_eval(f, GS_TEST, &s, gs_now() - started, false);
+    return 0;
+}
+
+static void remember_or_fall_back(struct gs_federation *f, bool best)
+{
+    memcpy(best ? f->best_weights : f->weights, best ? f->weights : f->best_weights,
+           f->net.params.size * sizeof *f->weights);
+    gs_optimizer_copy(best ? &f->best_server : &f->server, best ? &f->server : &f->best_server);
+}
+
+/* What follows each round, and precedes the first. */
+static int take_measure(struct gs_federation *f, struct gs_err *err)
+{
+    const struct gs_fed_settings *s = f->settings;
+    bool validating = validates(f) && due(f, s->valid_every, s->initial_valid), best = false;
+    char name[32];
+
+    if ((validating && validate(f, &best, err) < 0) ||
+        (f->data.splits[GS_TEST].samples && due(f, s->test_every, s->initial_test) &&
+         test(f, err) < 0))
+        return -1;
+    if (s->fall_back && (validating || !f->run.done))
+        remember_or_fall_back(f, best || !f->run.done);
+    snprintf(name, sizeof name, "round-%06" PRIu64, f->run.done);
+    return due(f, s->snapshot_every, false) ? snapshot(f, name, err) : 0;
+}
+
+static int run_rounds(struct gs_federation *f, struct gs_err *err)
+{
+    struct gs_run *run = &f->run;
+    struct gs_progress bar = gs_progress_start(run->unit, run->done, run->total);
+
+    if (!run->resumed && take_measure(f, err) < 0)
+        return -1;
+    while (run->done < run->total) {
+        if (gs_run_round(f, err) < 0)
+            return -1;
+        run->done++;
+        run->train_seconds += f->round.client_seconds + f->round.server_seconds;
+        gs_progress_update(&bar, run->done, "loss %.4f", gs_fed_log_round(f));
+        if (take_measure(f, err) < 0 || gs_run_stepped(run, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static void warn_of_losses(const struct gs_federation *f)
+{
+    const struct gs_carried *c = &f->carried;
+
+    if (c->outcomes[GS_DIVERGED])
+        gs_warn("%" PRIu64 " updates diverged and were left out; a lower --client-lr may help",
+                c->outcomes[GS_DIVERGED]);
+    if (c->idle_rounds)
+        gs_warn("%" PRIu64 " of %" PRIu64 " rounds had no update to apply", c->idle_rounds,
+                f->run.done);
+}
+
+/* The last weights get their chance to be the best. This comes after the last checkpoint, so that
+ * a run that is later made longer goes as if it had always been. */
+static int finish(struct gs_federation *f, struct gs_err *err)
+{
+    const struct gs_fed_settings *s = f->settings;
+    bool best;
+
+    if (gs_run_save(&f->run, err) < 0 ||
+        (validates(f) && !due(f, s->valid_every, s->initial_valid) && validate(f, &best, err) < 0))
+        return -1;
+    warn_of_losses(f);
+    if (gs_privacy_conclude(&f->privacy, &f->run.meta, err) < 0 ||
+        gs_run_write_model(&f->run, err) < 0)
+        return -1;
+    return gs_run_end(&f->run, gs_fed_log_end, f, err);
+}
+
+static int make_folder(const char *path, struct gs_err *err)
+{
+    return path && gs_rank() == 0 && mkdir(path, 0777) < 0 && errno != EEXIST
+               ? gs_fail_errno(err, "%s", path)
+               : 0;
+}
+
+int gs_fed_train(struct gs_fed_settings *s, struct gs_opt *opts, struct gs_err *err)
+{
+    struct gs_federation f = { .settings = s };
+    int rc = -1;
+
+    if (gs_run_open(&f.run, &s->run, opts, err) < 0 || gs_clients_open(&f.data, s->data, err) < 0 ||
+        gs_comm_agree(gs_federation_init(&f, err), err) < 0 ||
+        gs_comm_agree(make_folder(s->snapshots, err), err) < 0 || gs_run_begin(&f.run, err) < 0)
+        goto done;
+    if (f.privacy.noisy && !gs_opt_given(opts, "--seed"))
+        gs_warn("anyone can work out the noise of the default seed; for a model that is to be "
+                "published, give a secret --seed");
+    gs_fed_log_start(&f);
+    if (run_rounds(&f, err) == 0)
+        rc = finish(&f, err);
+done:
+    gs_federation_free(&f);
+    return rc;
+}

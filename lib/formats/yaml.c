@@ -1,0 +1,175 @@
+#include "formats/yaml.h"
+
+#include <yaml.h>
+
+#include "formats/lines.h"
+#include "formats/source.h"
+
+/* Aliases can make a small file endless. */
+enum { MAX_DEPTH = 16, MAX_NODES = 10000, MAX_TEXT = 1 << 20 };
+
+struct walk {
+    yaml_document_t document;
+    struct gs_dict *keys;
+    uint32_t visited;
+};
+
+bool gs_yaml_within(const char *key, const char *section)
+{
+    size_t length = strlen(section);
+
+    return strncmp(key, section, length) == 0 && (!key[length] || key[length] == '.');
+}
+
+static const char *scalar_text(const yaml_node_t *node)
+{
+    const char *text = (const char *)node->data.scalar.value;
+
+    if (node->data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
+        return text;
+    return gs_field_among(gs_field(text), "null,~")         ? ""
+           : gs_field_among(gs_field(text), "true,yes,on")  ? "true"
+           : gs_field_among(gs_field(text), "false,no,off") ? "false"
+                                                            : text;
+}
+
+static int add_node(struct walk *w, int index, const char *path, int depth, struct gs_err *err);
+
+static int add_list(struct walk *w, const yaml_node_t *list, const char *path, struct gs_err *err)
+{
+    const yaml_node_item_t *items = list->data.sequence.items.start;
+    size_t count = (size_t)(list->data.sequence.items.top - items);
+    char *joined = gs_strdup("", err);
+
+    for (size_t i = 0; joined && i < count; i++) {
+        const yaml_node_t *item = yaml_document_get_node(&w->document, items[i]);
+        char *longer = NULL;
+
+        if (strlen(joined) > MAX_TEXT || ++w->visited > MAX_NODES)
+            gs_fail(err, "%s: the list is too long", path);
+        else
+            longer = gs_format(err, "%s%s%s", joined, i ? "\n" : "",
+                               item->type == YAML_SCALAR_NODE ? scalar_text(item) : "[...]");
+        free(joined);
+        joined = longer;
+    }
+
+    int rc = joined ? gs_dict_set(w->keys, err, path, "%s", joined) : -1;
+
+    free(joined);
+    return rc;
+}
+
+/* "<<" names a mapping, or a list of them in which the first wins. */
+static int merge(struct walk *w, int index, const char *path, int depth, struct gs_err *err)
+{
+    const yaml_node_t *node = yaml_document_get_node(&w->document, index);
+
+    if (node->type != YAML_SEQUENCE_NODE)
+        return add_node(w, index, path, depth, err);
+    for (const yaml_node_item_t *item = node->data.sequence.items.top;
+         item > node->data.sequence.items.start; item--)
+        if (add_node(w, item[-1], path, depth, err) < 0)
+            return -1;
+    return 0;
+}
+
+/* Takes either the merges or the mapping's own keys, which must come second to override them. */
+static int add_pairs(struct walk *w, const yaml_node_t *mapping, bool merges, const char *path,
+                     int depth, struct gs_err *err)
+{
+    int rc = 0;
+
+    for (const yaml_node_pair_t *pair = mapping->data.mapping.pairs.start;
+         rc == 0 && pair < mapping->data.mapping.pairs.top; pair++) {
+        const yaml_node_t *key = yaml_document_get_node(&w->document, pair->key);
+
+        if (key->type != YAML_SCALAR_NODE)
+            return gs_fail(err, "line %zu: a key is not a name", key->start_mark.line + 1);
+
+        const char *name = (const char *)key->data.scalar.value;
+
+        if (merges != (strcmp(name, "<<") == 0))
+            continue;
+
+        char *below = gs_format(err, "%s%s%s", path, *path ? "." : "", name);
+
+        rc = !below   ? -1
+             : merges ? merge(w, pair->value, path, depth + 1, err)
+                      : add_node(w, pair->value, below, depth + 1, err);
+        free(below);
+    }
+    return rc;
+}
+
+static int add_node(struct walk *w, int index, const char *path, int depth, struct gs_err *err)
+{
+    const yaml_node_t *node = yaml_document_get_node(&w->document, index);
+
+    if (depth > MAX_DEPTH || ++w->visited > MAX_NODES)
+        return gs_fail(err, "has too many keys, or nests them too deeply");
+    if (node && node->type == YAML_MAPPING_NODE)
+        return add_pairs(w, node, true, path, depth, err) < 0
+                   ? -1
+                   : add_pairs(w, node, false, path, depth, err);
+    if (!*path)
+        return gs_fail(err, "is not a YAML mapping of keys to values");
+    return node && node->type == YAML_SEQUENCE_NODE
+               ? add_list(w, node, path, err)
+               : gs_dict_set(w->keys, err, path, "%s", node ? scalar_text(node) : "");
+}
+
+static int parse(struct gs_dict *keys, const char *path, const char *text, size_t length,
+                 struct gs_err *err)
+{
+    struct walk w = { .keys = keys };
+    yaml_parser_t parser;
+    int rc;
+
+    if (!yaml_parser_initialize(&parser))
+        return gs_fail(err, "out of memory");
+    yaml_parser_set_input_string(&parser, (const unsigned char *)text, length);
+    if (yaml_parser_load(&parser, &w.document)) {
+        rc = add_node(&w, 1, path, 0, err);
+        yaml_document_delete(&w.document);
+    } else {
+        rc = gs_fail(err, "line %zu: %s", parser.problem_mark.line + 1,
+                     parser.problem ? parser.problem : "out of memory");
+    }
+    yaml_parser_delete(&parser);
+    return rc;
+}
+
+int gs_yaml_read(struct gs_dict *keys, const char *path, struct gs_err *err)
+{
+    struct gs_lines lines = { 0 };
+    struct gs_field line;
+    char *text = gs_alloc(MAX_TEXT, 1, err);
+    size_t length = 0;
+    int rc = text ? gs_source_file(&lines.stream, path, err) : -1;
+
+    while (rc == 0 && (rc = gs_lines_next(&lines, &line, err)) > 0) {
+        if (line.length >= MAX_TEXT - length) {
+            rc = gs_fail(err, "%s: is too large for a configuration", path);
+            break;
+        }
+        memcpy(text + length, line.text, line.length);
+        length += line.length;
+        text[length++] = '\n';
+        rc = 0;
+    }
+    if (rc == 0 && (rc = parse(keys, "", text, length, err)) < 0)
+        gs_err_prefix(err, "%s", path);
+    gs_lines_free(&lines);
+    gs_stream_free(lines.stream);
+    free(text);
+    return rc;
+}
+
+int gs_yaml_set(struct gs_dict *keys, const char *key, const char *text, struct gs_err *err)
+{
+    for (size_t i = 0; i < keys->count; i++)
+        if (gs_yaml_within(keys->entries.at[i].key, key))
+            keys->entries.at[i].value[0] = '\0';
+    return parse(keys, key, text, strlen(text), err);
+}

@@ -1,0 +1,295 @@
+/* The kernels of neural.c, on vectors. */
+#include <math.h>
+
+#include "kernel/vector.h"
+
+/* A tile of sums fills three quarters of the registers. */
+enum { TILE_ROWS = 6, TILE_VECTORS = LANES / 4, DEPTH = 1024 };
+
+#define UNROLLED _Pragma("GCC unroll 16")
+
+struct panel {
+    float *c;
+    const uint32_t *c_rows;
+    struct gs_grid a;
+    const float *b;
+    size_t b_stride, k;
+    size_t last; /* the width of the last vector */
+    bool add;
+};
+
+/* `rows`, `vectors` and `whole` are constants, so the sums stay in registers. */
+GS_INLINE void tile(const struct panel *p, size_t first, int rows, int vectors, bool whole)
+{
+    const float *a[TILE_ROWS], *b = p->b;
+    vfloat sums[TILE_ROWS][TILE_VECTORS] = { 0 };
+    size_t last = whole ? LANES : p->last % LANES;
+
+    UNROLLED
+    for (int r = 0; r < rows; r++)
+        a[r] = p->a.at + p->a.rows[first + (size_t)r];
+    for (size_t l = 0; l < p->k; l++, b += p->b_stride) {
+        size_t column = p->a.columns[l];
+        vfloat row[TILE_VECTORS];
+
+        UNROLLED
+        for (int v = 0; v < vectors; v++)
+            row[v] = load_some(b + v * LANES, v == vectors - 1 ? last : LANES);
+        UNROLLED
+        for (int r = 0; r < rows; r++) {
+            vfloat factor = splat(a[r][column]);
+
+            UNROLLED
+            for (int v = 0; v < vectors; v++)
+                sums[r][v] += factor * row[v];
+        }
+    }
+    UNROLLED
+    for (int r = 0; r < rows; r++) {
+        float *c = p->c + p->c_rows[first + (size_t)r];
+
+        UNROLLED
+        for (int v = 0; v < vectors; v++, c += LANES) {
+            size_t n = v == vectors - 1 ? last : LANES;
+
+            store_some(c, p->add ? load_some(c, n) + sums[r][v] : sums[r][v], n);
+        }
+    }
+}
+
+GS_INLINE void tiles(const struct panel *p, size_t m, int vectors, bool whole)
+{
+    size_t i = 0;
+
+    for (; m - i >= TILE_ROWS; i += TILE_ROWS)
+        tile(p, i, TILE_ROWS, vectors, whole);
+    UNROLLED
+    for (int rows = 1; rows < TILE_ROWS; rows++)
+        if (m - i == (size_t)rows)
+            tile(p, i, rows, vectors, whole);
+}
+
+static void multiply_panel(struct panel p, size_t m, size_t vectors)
+{
+    UNROLLED
+    for (int v = 1; v <= TILE_VECTORS; v++)
+        if (vectors == (size_t)v && p.last == LANES)
+            tiles(&p, m, v, true);
+        else if (vectors == (size_t)v)
+            tiles(&p, m, v, false);
+}
+
+static void product(float *c, const uint32_t *c_rows, struct gs_grid a, const float *b,
+                    size_t b_stride, size_t m, size_t n, size_t k, bool add)
+{
+    for (size_t j = 0; j < n;) {
+        /* Panels of equal width: a narrow last one would load more than it multiplies. */
+        size_t left = (n - j + LANES - 1) / LANES;
+        size_t vectors = left / ((left + TILE_VECTORS - 1) / TILE_VECTORS);
+        size_t width = vectors == left ? n - j : vectors * LANES;
+
+        for (size_t l = 0; l < k; l += DEPTH)
+            multiply_panel((struct panel){ .c = c + j,
+                                           .c_rows = c_rows,
+                                           .a = { a.at, a.rows, a.columns + l },
+                                           .b = b + l * b_stride + j,
+                                           .b_stride = b_stride,
+                                           .k = k - l < DEPTH ? k - l : DEPTH,
+                                           .last = width - (vectors - 1) * LANES,
+                                           .add = add || l > 0 },
+                           m, vectors);
+        j += width;
+    }
+}
+
+enum { ROW_VECTORS = 12 };
+
+/* `vectors` is a constant, and the last of them has `last` floats. */
+GS_INLINE void sparse_panel(float *c, const uint32_t *c_rows, struct gs_sparse a, const float *b,
+                            size_t m, int vectors, size_t last)
+{
+    for (size_t i = 0; i < m; i++) {
+        vfloat sums[ROW_VECTORS] = { 0 };
+        float *row = c + c_rows[i];
+
+        for (size_t l = a.starts[i]; l < a.starts[i + 1]; l++) {
+            const float *term = b + a.places[l];
+
+            UNROLLED
+            for (int v = 0; v < vectors; v++)
+                sums[v] +=
+                    a.values[l] * load_some(term + v * LANES, v == vectors - 1 ? last : LANES);
+        }
+        UNROLLED
+        for (int v = 0; v < vectors; v++, row += LANES) {
+            size_t n = v == vectors - 1 ? last : LANES;
+
+            store_some(row, load_some(row, n) + sums[v], n);
+        }
+    }
+}
+
+static void sparse_product(float *c, const uint32_t *c_rows, struct gs_sparse a, const float *b,
+                           size_t m, size_t n)
+{
+    for (size_t j = 0; j < n; j += (size_t)ROW_VECTORS * LANES) {
+        size_t left = (n - j + LANES - 1) / LANES,
+               vectors = left < ROW_VECTORS ? left : ROW_VECTORS;
+
+        UNROLLED
+        for (int v = 1; v <= ROW_VECTORS; v++)
+            if (vectors == (size_t)v)
+                sparse_panel(c + j, c_rows, a, b + j, m, v, n - j - (vectors - 1) * LANES);
+    }
+}
+
+/* a0 b0 a1 b1 ..., in two vectors. */
+GS_INLINE void interleave(vfloat out[2], vfloat a, vfloat b)
+{
+#ifdef __AVX512F__
+    vint lanes = lane_numbers(), from = (lanes >> 1) + (lanes & 1) * LANES;
+
+    out[0] = _mm512_permutex2var_ps(a, (__m512i)from, b);
+    out[1] = _mm512_permutex2var_ps(a, (__m512i)(from + LANES / 2), b);
+#else
+    vfloat low = _mm256_unpacklo_ps(a, b), high = _mm256_unpackhi_ps(a, b);
+
+    out[0] = _mm256_permute2f128_ps(low, high, 0x20);
+    out[1] = _mm256_permute2f128_ps(low, high, 0x31);
+#endif
+}
+
+/* Interleaving the two halves of a square log2(LANES) times transposes it. */
+GS_INLINE void transpose_square(float *to, size_t to_stride, const float *from, size_t from_stride,
+                                size_t rows, size_t columns)
+{
+    vfloat square[LANES], next[LANES];
+
+    UNROLLED
+    for (size_t i = 0; i < LANES; i++)
+        square[i] = i < rows ? load_some(from + i * from_stride, columns) : splat(0);
+    UNROLLED
+    for (size_t pass = 0; pass < (size_t)__builtin_ctz(LANES); pass++) {
+        UNROLLED
+        for (size_t i = 0; i < LANES / 2; i++)
+            interleave(&next[2 * i], square[i], square[i + LANES / 2]);
+        UNROLLED
+        for (size_t i = 0; i < LANES; i++)
+            square[i] = next[i];
+    }
+    UNROLLED
+    for (size_t j = 0; j < LANES; j++)
+        if (j < columns)
+            store_some(to + j * to_stride, square[j], rows);
+}
+
+static void transpose(float *to, size_t to_stride, const float *from, size_t from_stride,
+                      size_t rows, size_t columns)
+{
+    for (size_t i = 0; i < rows; i += LANES)
+        for (size_t j = 0; j < columns; j += LANES)
+            transpose_square(to + j * to_stride + i, to_stride, from + i * from_stride + j,
+                             from_stride, rows - i, columns - j);
+}
+
+GS_INLINE vfloat magnitude(vfloat v)
+{
+    return (vfloat)((vint)v & INT32_MAX);
+}
+
+static void sigmoid(float *y, const float *x, size_t n)
+{
+    for (size_t i = 0; i < n; i += LANES) {
+        vfloat v = load_some(x + i, n - i), e = exp_negative(-magnitude(v));
+
+        store_some(y + i, choose(v < 0, e, splat(1)) / (1 + e), n - i);
+    }
+}
+
+static void hyperbolic_tangent(float *y, const float *x, size_t n)
+{
+    for (size_t i = 0; i < n; i += LANES) {
+        vfloat v = load_some(x + i, n - i), e = exp_negative(-2 * magnitude(v)), s = v * v;
+        vfloat far = choose(v < 0, e - 1, 1 - e) / (1 + e);
+        /* Near zero 1 - e cancels, and the Taylor series serves. */
+        vfloat near = v + v * s * ((s * (-17.0F / 315) + 2.0F / 15) * s - 1.0F / 3);
+
+        store_some(y + i, choose(s < 0.04F, near, far), n - i);
+    }
+}
+
+static void keep_larger(float *best, uint32_t *where, const float *x, uint32_t at, size_t n,
+                        bool first)
+{
+    vuint places = (vuint)lane_numbers() + at;
+
+    for (size_t i = 0; i < n; i += LANES, places += LANES) {
+        vfloat value = load_some(x + i, n - i), place = (vfloat)places;
+
+        if (!first) {
+            vfloat held = load_some(best + i, n - i);
+
+            place = choose(value > held, place, load_some((float *)where + i, n - i));
+            value = maximum(value, held);
+        }
+        store_some(best + i, value, n - i);
+        store_some((float *)where + i, place, n - i);
+    }
+}
+
+static struct gs_moments moments(const float *x, size_t n)
+{
+    enum { CHAINS = 4, RUN = 64 * CHAINS * LANES }; /* floats add up a run, doubles the runs */
+    struct gs_moments m = { 0 };
+
+    for (size_t first = 0; first < n; first += RUN) {
+        size_t end = n - first < RUN ? n : first + RUN, i = first;
+        vfloat sums[CHAINS] = { 0 }, squares[CHAINS] = { 0 }, tops[CHAINS] = { 0 };
+
+        for (; i < end; i += CHAINS * LANES) {
+            UNROLLED
+            for (size_t c = 0; c < CHAINS; c++) {
+                size_t at = i + c * LANES;
+                vfloat v = at < end ? load_some(x + at, end - at) : splat(0);
+
+                sums[c] += v;
+                squares[c] += v * v;
+                tops[c] = maximum(magnitude(v), tops[c]);
+            }
+        }
+        float top = max_lanes(maximum(maximum(tops[0], tops[1]), maximum(tops[2], tops[3])));
+
+        m.sum += sum_lanes(sums[0] + sums[1] + (sums[2] + sums[3]));
+        m.squares += sum_lanes(squares[0] + squares[1] + (squares[2] + squares[3]));
+        m.largest = top > m.largest ? top : m.largest;
+    }
+    return m;
+}
+
+/* Through 32-bit integers, since AVX2 converts to no wider ones. Every step after the first
+ * product is exact. */
+static void add_digits(int64_t *high, int64_t *low, const float *x, double scale, size_t n)
+{
+    const double base = INT64_C(1) << GS_DIGIT_BITS;
+
+#pragma omp simd
+    for (size_t i = 0; i < n; i++) {
+        double value = x[i] * scale;
+        int32_t first = (int32_t)(value * (1 / base));
+
+        high[i] += first;
+        low[i] += (int32_t)(value - first * base);
+    }
+}
+
+void GS_FOR_ISA(gs_install_neural)(struct gs_kernels *table)
+{
+    table->neural.product = product;
+    table->neural.sparse_product = sparse_product;
+    table->neural.transpose = transpose;
+    table->neural.sigmoid = sigmoid;
+    table->neural.tanh = hyperbolic_tangent;
+    table->neural.keep_larger = keep_larger;
+    table->neural.moments = moments;
+    table->neural.add_digits = add_digits;
+}
