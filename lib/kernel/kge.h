@@ -43,7 +43,7 @@ static inline void gs_ahead_add(struct gs_ahead *ahead, const void *at, size_t s
  * A result of `scores` or `product` depends on its own operands alone, not on the shape of the call
  * or its place in it. Equal rows therefore tie exactly, which a BLAS does not promise. */
 struct gs_compare_kernels {
-    /* Transpose n rows into panels[n / GS_PANEL, rounded up][width][GS_PANEL]. */
+    /* Transpose n rows into panels, in a layout that only the same table's `scores` reads. */
     void (*pack)(float *panels, const float *rows, size_t n, size_t width);
     /* out[i * stride + j] = the measure of query i and packed row j */
     void (*scores)(enum gs_measure measure, float *out, size_t stride, const float *queries,

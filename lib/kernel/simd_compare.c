@@ -10,6 +10,9 @@
 /* A tile is TALL or SHORT rows by up to WIDE vectors: what the registers hold. */
 enum { TALL = 6, SHORT = 2, WIDE = LANES / 4, STRIP = WIDE * LANES };
 
+/* A panel is one strip wide. A strip cut from a wider one would crowd into few cache sets. */
+_Static_assert(GS_PANEL % STRIP == 0, "gs_panel_floats must cover whole strips");
+
 /* Each perfect shuffle rotates the bits of an entry's index by one, so log2(LANES) swap the row
  * with the column. */
 GS_INLINE void transpose(vfloat v[LANES])
@@ -38,19 +41,19 @@ GS_INLINE void pack_square(float *to, const float *from, size_t width, size_t ro
     UNROLLED
     for (size_t i = 0; i < LANES; i++)
         if (i < columns)
-            store(to + i * GS_PANEL, v[i]);
+            store(to + i * STRIP, v[i]);
 }
 
 static void pack(float *panels, const float *rows, size_t n, size_t width)
 {
     for (size_t j = 0; j < n; j += LANES) {
-        float *to = panels + j / GS_PANEL * GS_PANEL * width + j % GS_PANEL;
+        float *to = panels + j / STRIP * STRIP * width + j % STRIP;
         size_t k = 0;
 
         for (; j + LANES <= n && k + LANES <= width; k += LANES)
-            pack_square(to + k * GS_PANEL, rows + j * width + k, width, LANES, LANES);
+            pack_square(to + k * STRIP, rows + j * width + k, width, LANES, LANES);
         for (; k < width; k += LANES)
-            pack_square(to + k * GS_PANEL, rows + j * width + k, width, n - j, width - k);
+            pack_square(to + k * STRIP, rows + j * width + k, width, n - j, width - k);
     }
 }
 
@@ -88,7 +91,7 @@ GS_INLINE vfloat term(enum gs_measure measure, vfloat sum, const float *a, const
         return fused(absolute(d), splat(-1), sum); /* the adders are busy subtracting */
     if (measure == GS_L2)
         return fused(d, d, sum);
-    const vfloat e = splat(a[depth]) - load(b + depth * GS_PANEL);
+    const vfloat e = splat(a[depth]) - load(b + depth * STRIP);
 
     return sum - root(fused(d, d, e * e));
 }
@@ -199,13 +202,13 @@ static void scores(enum gs_measure measure, float *out, size_t stride, const flo
                        .a = queries,
                        .row_step = width,
                        .depth_step = 1,
-                       .b_step = GS_PANEL,
+                       .b_step = STRIP,
                        .depth = measure == GS_MODULI ? width / 2 : width };
 
     for (size_t j = 0; j < n; j += STRIP) {
         s.out = out + j;
         s.columns = gs_min(STRIP, n - j);
-        s.b = panels + j / GS_PANEL * GS_PANEL * width + j % GS_PANEL;
+        s.b = panels + j * width;
         run_strip(measure, &s);
     }
 }
@@ -216,7 +219,7 @@ static void product(float *c, struct gs_operand a, const float *b, size_t m, siz
     enum { DEPTH = 256, FEW = 48 };
     /* A strip of b whose rows lie close together stays in the cache. For few rows of a, that is not
      * worth the copy. */
-    _Alignas(64) float copy[DEPTH * GS_PANEL];
+    _Alignas(64) float copy[DEPTH * STRIP];
     struct strip s = { .ahead = ahead,
                        .stride = n,
                        .rows = m,
@@ -233,10 +236,10 @@ static void product(float *c, struct gs_operand a, const float *b, size_t m, siz
             const bool direct = s.columns % LANES == 0 && m <= FEW;
 
             s.b = direct ? b + p * n + j : copy;
-            s.b_step = direct ? n : GS_PANEL;
+            s.b_step = direct ? n : STRIP;
             for (size_t row = 0; !direct && row < s.depth; row++)
                 for (size_t at = 0; at < s.columns; at += LANES)
-                    store(copy + row * GS_PANEL + at,
+                    store(copy + row * STRIP + at,
                           load_some(b + (p + row) * n + j + at, s.columns - at));
             run_strip(GS_DOT, &s);
         }
