@@ -99,7 +99,7 @@ guess = np.array([int(row[3]) for row in rows])
 assert scores['count'] == len(y) and scores['accuracy'] == (guess == y).mean()
 assert abs(scores['loss'] + np.log(softmax([w, b], x)[range(len(y)), y]).mean()) < 1e-6
 f1 = [2 * ((guess == c) & (y == c)).sum() / ((guess == c).sum() + (y == c).sum()) for c in set(y) | set(guess)]
-assert abs(scores['f1_macro'] - np.mean(f1)) < 1e-12
+assert abs(scores['macro_f1'] - np.mean(f1)) < 1e-12
 each = [((x @ w.T + b).argmax(1) == y).mean() for x, y in data.values()]
 assert np.allclose(list(scores['client_accuracy'].values()), [np.mean(each), np.std(each), *np.quantile(each, [0, 0.1, 0.5, 0.9, 1])])"
 }

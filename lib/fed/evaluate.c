@@ -222,7 +222,7 @@ static int summarise(const struct job *j, struct gs_scores *s, struct gs_err *er
         s->count = totals[TARGETS];
         s->loss = mean_loss(totals);
         s->accuracy = (double)totals[CORRECT] / (double)totals[TARGETS];
-        s->f1_macro = macro_f1(j->by_class, j->e->net->problem.classes);
+        s->macro_f1 = macro_f1(j->by_class, j->e->net->problem.classes);
         s->client_loss = spread_of(losses, s->clients);
         s->client_accuracy = spread_of(accuracies, s->clients);
     }
@@ -282,7 +282,7 @@ void gs_scores_json(const struct gs_scores *s, struct gs_json *json)
     gs_json_count(json, "count", s->count);
     gs_json_real(json, "accuracy", s->accuracy);
     gs_json_real(json, "loss", s->loss);
-    gs_json_real(json, "f1_macro", s->f1_macro);
+    gs_json_real(json, "macro_f1", s->macro_f1);
     gs_json_count(json, "clients", s->clients);
     spread_json(json, "client_accuracy", &s->client_accuracy);
     spread_json(json, "client_loss", &s->client_loss);

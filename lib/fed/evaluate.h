@@ -28,7 +28,7 @@ struct gs_spread {
 struct gs_scores {
     uint64_t count; /* of targets */
     uint32_t clients;
-    double loss, accuracy, f1_macro;
+    double loss, accuracy, macro_f1;
     struct gs_spread client_loss, client_accuracy;
 };
 

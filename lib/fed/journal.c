@@ -212,7 +212,7 @@ void gs_fed_log_end(struct gs_json *json, const void *federation)
     if (isfinite(c->best_loss)) {
         gs_json_real(json, "best_loss", c->best_loss);
         gs_json_real(json, "best_accuracy", c->best_accuracy);
-        gs_json_real(json, "best_f1_macro", c->best_f1);
+        gs_json_real(json, "best_macro_f1", c->best_f1);
     }
     gs_privacy_json(&f->privacy, json);
 }

@@ -54,13 +54,13 @@ static int keep_records(struct gs_federation *f, const struct gs_scores *s, stru
 
     if ((s->loss < c->best_loss && snapshot(f, "best-loss", err) < 0) ||
         (s->accuracy > c->best_accuracy && snapshot(f, "best-accuracy", err) < 0) ||
-        (s->f1_macro > c->best_f1 && snapshot(f, "best-f1-macro", err) < 0))
+        (s->macro_f1 > c->best_f1 && snapshot(f, "best-f1-macro", err) < 0))
         return -1;
     if (!(s->loss < c->best_loss))
         c->rate_factor *= f->settings->rate_decay;
     c->best_loss = fmin(c->best_loss, s->loss);
     c->best_accuracy = fmax(c->best_accuracy, s->accuracy);
-    c->best_f1 = fmax(c->best_f1, s->f1_macro);
+    c->best_f1 = fmax(c->best_f1, s->macro_f1);
     return 0;
 }
 
@@ -73,7 +73,7 @@ static int validate(struct gs_federation *f, bool *best, struct gs_err *err)
     if (evaluate(f, GS_VALID, &s, err) < 0 || keep_records(f, &s, err) < 0 ||
         gs_run_validated(&f->run,
                          criterion == GS_BEST_LOSS       ? -s.loss
-                         : criterion == GS_BEST_F1_MACRO ? s.f1_macro
+                         : criterion == GS_BEST_F1_MACRO ? s.macro_f1
                                                          : s.accuracy,
                          best, err) < 0)
         return -1;
