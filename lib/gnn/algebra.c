@@ -5,8 +5,26 @@
 #include "base/threads.h"
 #include "kernel/gemm.h"
 
+enum { THIN = 32, SMALL = 1 << 13 };
+
+/* Except with AVX-512, OpenBLAS copies both operands first. For a matrix with few outputs that
+ * takes as long as the multiplying, and our own kernel does without. */
+static bool is_thin(size_t out, size_t in)
+{
+    return out <= THIN && out * in <= SMALL && strcmp(gs_kernel.isa, "avx2") == 0;
+}
+
 void gs_matrix_apply(const struct gs_matrix *w, float *y, const float *x, size_t rows, bool add)
 {
+    if (is_thin(w->out, w->in)) {
+        float turned[SMALL];
+
+        for (size_t o = 0; o < w->out; o++)
+            for (size_t i = 0; i < w->in; i++)
+                turned[i * w->out + o] = w->values[o * w->in + i];
+        gs_kernel.compare.product(y, GS_AS_IS(x, w->in), turned, rows, w->out, w->in, add, NULL);
+        return;
+    }
     gs_gemm(y, w->out, GS_AS_IS(x, w->in), GS_TRANSPOSED(w->values, w->in), rows, w->out, w->in,
             add);
 }
@@ -74,11 +92,20 @@ struct operands {
 static void outer_products(float *slab, size_t first, size_t end, const void *context)
 {
     const struct operands *o = context;
+    struct gs_ahead ahead;
 
-    for (size_t i = first; i < end; i += GS_TILE)
-        gs_gemm(slab, o->in, GS_TRANSPOSED(o->to_y + i * o->out, o->out),
-                GS_AS_IS(o->x + i * o->in, o->in), o->out, o->in, gs_min(GS_TILE, end - i),
-                i > first);
+    for (size_t i = first; i < end; i += GS_TILE) {
+        const struct gs_operand to_y = GS_TRANSPOSED(o->to_y + i * o->out, o->out);
+        const size_t rows = gs_min(GS_TILE, end - i);
+        const float *x = o->x + i * o->in;
+
+        ahead.next = ahead.count = 0;
+        gs_ahead_add(&ahead, x + rows * o->in, gs_min(GS_TILE, end - i - rows) * o->in * sizeof *x);
+        if (is_thin(o->out, o->in))
+            gs_kernel.compare.product(slab, to_y, x, o->out, o->in, rows, i > first, &ahead);
+        else
+            gs_gemm(slab, o->in, to_y, GS_AS_IS(x, o->in), o->out, o->in, rows, i > first);
+    }
 }
 
 int gs_matrix_gradient(struct gs_algebra *a, const struct gs_matrix *w, const float *to_y,

@@ -6,7 +6,7 @@
 enum {
     AHEAD = 24, /* rows */
     LINE = 16,  /* floats in a cache line */
-    PANEL = 8   /* vectors of a row that are summed in registers at a time */
+    PANEL = 14  /* vectors of a row that are summed in registers at a time */
 };
 
 GS_INLINE void prefetch(const float *from, size_t n)
@@ -29,16 +29,16 @@ GS_INLINE void sum_panel(float *out, const struct gs_rows *rows, struct gs_lists
                     weight = lists.weights ? lists.weights[e] : 1;
         const float *later = gs_row(rows, lists.items[gs_min(e + AHEAD, last)]) + column;
 
-#pragma GCC unroll 8
+#pragma GCC unroll 14
         for (size_t j = 0; j < vectors * LANES; j += LINE)
             __builtin_prefetch(later + j);
         __builtin_prefetch(later + n - 1);
-#pragma GCC unroll 8
+#pragma GCC unroll 14
         for (size_t j = 0; j < whole; j++)
             sums[j] += weight * load(row + j * LANES);
         sums[whole] += weight * load_some(row + whole * LANES, rest);
     }
-#pragma GCC unroll 8
+#pragma GCC unroll 14
     for (size_t j = 0; j < vectors; j++) {
         float *to = out + column + j * LANES;
         const size_t lanes = j < whole ? LANES : rest;
@@ -64,7 +64,8 @@ static void aggregate(float *out, const struct gs_rows *table, struct gs_lists l
             /* clang-format off */
 #define CASE(v) case v: sum_panel(out, &rows, lists, i, last, column, n, factor, how & GS_ADD, v); break
             switch (gs_ceil_div(n, LANES)) {
-                CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); CASE(7); CASE(8);
+                CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); CASE(7);
+                CASE(8); CASE(9); CASE(10); CASE(11); CASE(12); CASE(13); CASE(14);
             }
             /* clang-format on */
         }

@@ -63,13 +63,26 @@ GS_INLINE vfloat load_some(const float *from, size_t n)
 
 GS_INLINE void store_some(float *to, vfloat v, size_t n)
 {
-    if (n >= LANES)
+    if (n >= LANES) {
         store(to, v);
-    else
+        return;
+    }
 #ifdef __AVX512F__
-        _mm512_mask_storeu_ps(to, (__mmask16)((1U << n) - 1), v);
+    _mm512_mask_storeu_ps(to, (__mmask16)((1U << n) - 1), v);
 #else
-        _mm256_maskstore_ps(to, (__m256i)(lane_numbers() < (int32_t)n), v);
+    /* In pieces, since AMD's processors take some forty operations over AVX2's masked store. */
+    __m128 rest = _mm256_castps256_ps128(v);
+
+    if (n & 4) {
+        _mm_storeu_ps(to, rest);
+        rest = _mm256_extractf128_ps(v, 1);
+    }
+    if (n & 2) {
+        memcpy(to + (n & 4), &rest, 2 * sizeof *to);
+        rest = _mm_movehl_ps(rest, rest);
+    }
+    if (n & 1)
+        to[n - 1] = rest[0];
 #endif
 }
 
