@@ -1,5 +1,5 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/lib $(MPI_CFLAGS) $(BLAS_CFLAGS) $(ARCHIVE_CFLAGS) \
-    $(YAJL_CFLAGS) $(XXHASH_CFLAGS)
+    $(YAJL_CFLAGS) $(YAML_CFLAGS) $(HDF5_CFLAGS) $(XXHASH_CFLAGS)
 # -std=c11 alone would forbid fused multiply-adds.
 AM_CFLAGS = -std=c11 -ffp-contract=fast -fno-math-errno $(OPENMP_CFLAGS) \
     -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla
@@ -7,7 +7,7 @@ AM_CFLAGS = -std=c11 -ffp-contract=fast -fno-math-errno $(OPENMP_CFLAGS) \
 AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
 LDADD = $(noinst_LIBRARIES) $(MPI_LIBS) $(BLAS_LIBS) $(METIS_LIBS) $(ARCHIVE_LIBS) $(YAJL_LIBS) \
-    $(XXHASH_LIBS) -lm
+    $(YAML_LIBS) $(HDF5_LIBS) $(XXHASH_LIBS) -lm
 
 # Each folder's local.mk adds its files, and the tools and pages that it stands behind.
 noinst_LIBRARIES = lib/libgraphshard.a

@@ -31,6 +31,7 @@ AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing libraries, by their Debian na
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_NOTICE([the unit tests need cmocka])])
 
+AC_ARG_VAR([VECTOR_CFLAGS], [more flags for the AVX2 and AVX-512 kernels])
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -127,8 +127,11 @@ int main(int argc, char **argv)
     int status = GS_OK;
 
     gs_cli_parse(&cli, argc, argv, opts);
-    if (gs_flute_load(&config, &err) < 0 || gs_flute_apply(&config, opts, &err) < 0 ||
-        gs_fed_check(&s, &err) < 0)
+    int rc = gs_flute_load(&config, &err) < 0 ? -1 : gs_flute_apply(&config, opts, &err);
+
+    if (rc == 0 && (rc = gs_fed_check(&s, &err)) < 0)
+        gs_flute_explain(&config, &err);
+    if (rc < 0)
         status = gs_launcher_rank() > 0 ? (int)err.status : gs_report(&err);
     else if (!s.run.check_only)
         status = gs_comm_finish(gs_fed_train(&s, opts, &err), &err);

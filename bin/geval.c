@@ -9,6 +9,9 @@
 #include "gnn/eval.h"
 #include "kge/eval.h"
 
+#define PACK_IT "pack the data with 'gpack triples', and name DATA"
+#define IN_MODEL "the model holds its settings"
+
 struct params {
     const char *model, *data, *output, *predictions, *embeddings;
     uint32_t split; /* counted from GS_TRAIN */
@@ -79,6 +82,18 @@ int main(int argc, char **argv)
         GS_OPT_TEXT("--candidates", "FILE", &p.kge.candidates,
                     "rank against the entities that this file names"),
         GS_OPT_SWITCH("--per-relation", &p.kge.per_relation, "add each relation's own figures"),
+        GS_OPT_HEADING("DGL-KE's other flags"),
+        GS_OPT_REFUSED("--model-path", "DIR", "import it with 'gpack model DIR', and name MODEL"),
+        GS_OPT_REFUSED("--dataset", "NAME", PACK_IT),
+        GS_OPT_REFUSED("--data-path", "DIR", PACK_IT),
+        GS_OPT_IGNORED("--model-name", "NAME", IN_MODEL),
+        GS_OPT_IGNORED("--hidden-dim", "N", IN_MODEL),
+        GS_OPT_IGNORED("--gamma|-g", "X", IN_MODEL),
+        GS_OPT_IGNORED("--double-ent|-de", NULL, IN_MODEL),
+        GS_OPT_IGNORED("--double-rel|-dr", NULL, IN_MODEL),
+        GS_OPT_IGNORED("--num-proc", "N", "ranks and --threads share the work"),
+        GS_OPT_IGNORED("--num-thread", "N", "ranks and --threads share the work"),
+        GS_OPT_IGNORED("--gpu", "N", "ranking runs on CPUs"),
         GS_OPT_END
     };
     struct gs_output *out = NULL;

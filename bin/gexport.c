@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "base/cli.h"
-#include "formats/npy_write.h"
+#include "formats/export.h"
 #include "formats/triples_export.h"
 #include "kge/export.h"
 #include "kge/model.h"
@@ -12,16 +12,22 @@ static int export(struct gs_output *out, struct gs_set *set, enum format format,
                   const char *dataset, struct gs_err *err)
 {
     const char *method = gs_dict_get(&set->records[0]->meta, "method");
+    const bool triples = strcmp(set->id.kind, "triples") == 0,
+               clients = strcmp(set->id.kind, "clients") == 0;
 
-    if (strcmp(set->id.kind, "triples") == 0)
-        return format == NPY ? gs_fail_usage(err, "triples are written as tables, not as .npy")
-                             : gs_triples_export(out, set, err);
+    if (format == NPY && (triples || clients))
+        return gs_fail_usage(err, "%s are written as %s, not as .npy", set->id.kind,
+                             triples ? "tables" : "JSON");
+    if (triples)
+        return gs_triples_export(out, set, err);
     if (method && strcmp(method, GS_KGE_METHOD) == 0)
         return gs_kge_export(out, set, format == NPY ? NULL : dataset, err);
     if (format == DGLKE)
         return gs_fail(err, "%s: is not a knowledge-graph model, so DGL-KE cannot read it",
                        set->name);
-    return gs_npy_copy_all(out, set, err);
+    if (strcmp(set->id.kind, "graph") == 0)
+        return gs_graph_export(out, set, err);
+    return clients ? gs_clients_export(out, set, err) : gs_plain_export(out, set, err);
 }
 
 int main(int argc, char **argv)
@@ -30,7 +36,7 @@ int main(int argc, char **argv)
                                 .summary = "Write a shard as files that other programs read." };
     const char *in = "-", *folder = NULL, *dataset = "kg";
     uint32_t format = AUTO;
-    struct gs_opt opts[] = { GS_ARG("SHARD", &in, "a model, a checkpoint folder or triples"),
+    struct gs_opt opts[] = { GS_ARG("SHARD", &in, "any shard, or a checkpoint folder"),
                              GS_OPT_TEXT("--output|-o", "DIR", &folder,
                                          "the folder to write, which must be new or empty"),
                              GS_OPT_CHOICE("--format", "auto|dglke|npy", &format,
@@ -47,9 +53,7 @@ int main(int argc, char **argv)
     if (!folder)
         gs_fail_usage(&err, "name the folder to write with -o");
     else if (gs_output_open(&out, folder, GS_OUTPUT_FOLDER, &err) == 0 &&
-             gs_set_open(&set, in, &err) == 0 &&
-             gs_set_expect(set, "model|checkpoint|triples", &err) == 0 &&
-             export(out, set, format, dataset, &err) == 0)
+             gs_set_open(&set, in, &err) == 0 && export(out, set, format, dataset, &err) == 0)
         rc = gs_output_commit(out, &err);
     gs_set_free(set);
     gs_output_free(out);

@@ -14,21 +14,28 @@ static int pack_graph(int argc, char **argv)
     struct gs_pack_graph_params p = { .seed = 1 };
     const char *in = "-", *out = "-";
     struct gs_opt opts[] = {
-        GS_ARG("DATA", &in, "an OGB folder or archive, an .npz file, or a list of edges"),
+        GS_ARG("DATA", &in, "a data set's folder, archive or .npz file, or a file of edges"),
         GS_OPT_TEXT("--output|-o", "FILE", &out, "where to write the shard"),
         GS_OPT_SWITCH("--directed", &p.directed, "keep the edges as listed; add no reverse edges"),
         GS_OPT_SWITCH("--normalize-rows", &p.normalize_rows,
                       "divide each node's features by their sum"),
+        GS_OPT_SWITCH("--degree-features", &p.degree_features,
+                      "make features from degrees, for a graph that has none"),
         GS_OPT_SWITCH("--multi-label", &p.multi_label, "a node may have any number of classes"),
         GS_OPT_TEXT("--split", "NAME", &p.split, "which of the data's own splits to use"),
         GS_OPT_TEXT("--split-ratio", "A,B,C", &p.split_ratio,
                     "split the labelled nodes at random in these shares"),
+        GS_OPT_SWITCH("--stratify", &p.stratify, "split each class by itself"),
+        GS_OPT_TEXT("--per-class", "A,B", &p.per_class,
+                    "so many of each class train and validate; the rest are the test"),
         GS_OPT_SEED(&p.seed),
         GS_OPT_TEXT("--unlabelled", "WORDS", &p.unlabelled,
                     "labels that mean no class, in place of nan, -1 and the like"),
 
-        GS_OPT_HEADING("Loose files, each a table or a .npy array"),
+        GS_OPT_HEADING("Loose files, each a table, a .npy array or a sparse matrix"),
         GS_OPT_TEXT("--edges", "FILE", &p.edges, "a source and a target per edge"),
+        GS_OPT_CHOICE("--edge-format", GS_EDGE_FORMATS, &p.edge_format,
+                      "for text that could be a table or a METIS file"),
         GS_OPT_TEXT("--features", "FILE", &p.features, "a row per node"),
         GS_OPT_TEXT("--labels", "FILE", &p.labels, "a class per node"),
         GS_OPT_TEXT("--train", "FILE", &p.sets[GS_TRAIN], "the training nodes: ids, or a mask"),
@@ -59,6 +66,7 @@ static int pack_graph(int argc, char **argv)
     struct gs_err err;
 
     gs_cli_parse(&cli, argc, argv, opts);
+    p.first_id_given = gs_opt_given(opts, "--first-id");
     return gs_pack_graph(in, out, &p, &err) < 0 ? gs_report(&err) : GS_OK;
 }
 

@@ -157,9 +157,11 @@ signalled_at() {
     run -75 ranks 4 env LD_PRELOAD="$BUILD/tests/faults.so" FAULT_RANK=2 FAULT_AT=27 \
         FAULT_SIGNAL="$(kill -l USR1)" "${TRAIN[@]}" --checkpoint-every 0
     gshow --json --check ck | holds '.parts == 4 and .done > 5 and .done < 15 and .done % 5 > 0'
-    mkdir stopped && mv ck log.jsonl stopped
+    mkdir stopped
+    mv ck log.jsonl stopped
     for n in 2 3; do
-        rm -rf ck && cp -r stopped/* .
+        rm -rf ck
+        cp -r stopped/* .
         ranks "$n" "${TRAIN[@]}"
         same_losses log.jsonl "$UNDISTURBED.jsonl" 1e-4
         holds "map(.ranks | values) == [4, $n]" log.jsonl
@@ -180,11 +182,13 @@ signalled_at() {
 @test "whichever write, sync or rename fails, the error is clear and earlier files stay whole" {
     short=(--batch-size 75 --checkpoint-every 0)
     "${TRAIN[@]}" "${short[@]}" --num-epochs 1
-    mkdir ../earlier && mv ./* ../earlier
+    mkdir ../earlier
+    mv ./* ../earlier
     "${TRAIN[@]}" "${short[@]}" --num-epochs 2
     mv model.shard ../whole.shard
     for ((n = 1; ; n++)); do
-        rm -rf ck ../fault && cp -r ../earlier/* .
+        rm -rf ck ../fault
+        cp -r ../earlier/* .
         run faulty FAULT_AT=$n FAULT_REPORT=../fault "${TRAIN[@]}" "${short[@]}" --num-epochs 2
         [ -e ../fault ] || break
         cat ../fault >>../faults

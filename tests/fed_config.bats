@@ -175,3 +175,12 @@ END
     : >bad.yaml
     fails 1 'fedround: bad.yaml: is not a YAML mapping*' fedround --config bad.yaml
 }
+
+@test "YAML that would lose a setting is refused, and a refusal names its key" {
+    check() { fedround --check-options --config <(printf '%s\n' "$@"); }
+    fails 1 "*line 3: 'dp_config' is given twice" check dp_config: '  eps: 1' dp_config: '  eps: 2'
+    fails 1 '*line 2: a second document starts*' check 'strategy: FedAvg' --- 'dp_config: {}'
+    fails 1 '*nests more than 16 levels deep' check "a: $(printf '[%.0s' {1..5000})"
+    fails 2 '*: server_config.stale_prob: --stale-prob needs --strategy dga' \
+        check 'strategy: FedAvg' 'model_config: {model_type: LR}' 'server_config: {stale_prob: 0.1}'
+}

@@ -24,8 +24,9 @@ assert abs(noise.std() / ($2) - 1) < 0.025 and abs(noise.mean()) < 0.04 * ($2), 
 
 @test "global noise has the deviation that the accountant assumes, under every strategy (T7)" {
     for strategy in fedavg fedprox "dga --dga-weight mean"; do
-        # shellcheck disable=SC2086  # several words
-        train --strategy $strategy --dp-clip 0.5 -o clipped.shard && train --strategy $strategy --dp-clip 0.5 --global-sigma 3
+        read -ra words <<<"$strategy"
+        train --strategy "${words[@]}" --dp-clip 0.5 -o clipped.shard
+        train --strategy "${words[@]}" --dp-clip 0.5 --global-sigma 3
         has_noise clipped.shard '3 * 0.5 / 4'
         rounds '.[0].global_noise == 3 * 0.5 / 4'
     done
@@ -111,7 +112,8 @@ assert abs(weights.std() * 0.002 / deviation - 1) < 0.15 and weights.min() >= 0.
 
 @test "a model with noise records no seed, no client and no digest of the data" {
     train --dp-clip 1 --seed 987654321 --personalize
-    grep -q 987654321 model.shard && grep -q f_00003 model.shard
+    grep -q 987654321 model.shard
+    grep -q f_00003 model.shard
     train --dp-clip 1 --seed 987654321 --personalize --global-sigma 1 --snapshots kept --snapshot-freq 1
     run -1 grep -E "seed|987654321|f_000|gs.personal|$(gshow --json data.shard | jq -r .data_id)" model.shard kept/*
     geval model.shard data.shard --split train | holds '.count == 240'
@@ -161,4 +163,29 @@ for event in events('round'):
     assert event['leakage_limit'] == limit and event['dropped']['leakage'] == sum(v > (limit or 99) for v in values)
     limit = values[7]
 assert events('end')[0]['dropped']['leakage'] > 0"
+}
+
+@test "runs that differ have independent noise under one seed, so that it cannot be cancelled" {
+    for noise in --global-sigma --local-epsilon; do
+        train --client-lr 0 --dp-clip 0.5 $noise 1 -o first.shard
+        train --client-lr 0 --dp-clip 0.5 $noise 0.5 -o second.shard
+        train --client-lr 0 --dp-clip 0.5 $noise 1 --init first.shard -o third.shard
+        reference "
+start, first, second, third = (flat(name + '.shard') for name in 'start first second third'.split())
+assert abs(np.corrcoef([first - start, second - start, third - first]) - np.eye(3)).max() < 0.05"
+    done
+}
+
+@test "epsilon is not exact if the training clients' validation steers, and snapshots have it too" {
+    gsynth clients -q --clients 20 --samples 20 -o own.shard
+    private=(fedround -q own.shard --seed 9 --dp-clip 1 --global-sigma 50 --sampling poisson --rounds 2 --log log -o model.shard)
+    "${private[@]}" 2>warnings
+    holds 'last.epsilon_exact == false' log
+    grep 'epsilon is no bound' warnings
+    grep 'has the starting weights' warnings
+    "${private[@]}" --keep last --snapshots kept --snapshot-freq 1
+    holds 'last.epsilon_exact' log
+    numpy "
+early, late = (float(shards.read(name)[0]['epsilon']) for name in ('kept/round-000001.shard', 'model.shard'))
+assert 0 < early < late"
 }

@@ -75,7 +75,8 @@ for c in events('client'):
 }
 
 @test "samples are shuffled anew each epoch, and each is used once" {
-    train --client-lr 0 --batch-size 1 --local-epochs 2 --rounds 1 && mv log in-order
+    train --client-lr 0 --batch-size 1 --local-epochs 2 --rounds 1
+    mv log in-order
     train --client-lr 0 --batch-size 1 --local-epochs 2 --rounds 1 --no-shuffle=false
     reference "
 for a, b in zip(events('client'), events('client', 'in-order')):
@@ -281,4 +282,19 @@ noise needs --dp-clip*|--global-sigma 1
 END
     fedround --check-options --arch cnn --rounds 5 </dev/null
     fails 2 '*needs its window' fedround --check-options --arch conv:8
+}
+
+@test "Python's classes of characters work between brackets too" {
+    gsynth clients -q --clients 10 -o few.shard
+    for pattern in 'layers\.\d\.w' 'layers\.[\d]+\.w' 'layers\.[\w\.]+weight'; do
+        fedround few.shard --arch linear:8,relu,linear --updatable "$pattern" --rounds 0 2>&1 >/dev/null |
+            grep '2 of the 4 tensors are trained'
+    done
+}
+
+@test "data of another vocabulary or scale than the model's is warned of" {
+    pack() { echo "{\"users\": [\"u\"], \"user_data\": {\"u\": {\"x\": [[1], [2]], \"y\": [\"$1\", \"z\"]}}}" | gpack clients -q "${@:2}"; }
+    pack a | fedround -q --clients-per-round 1 --rounds 1 -o first.shard
+    pack b | fedround -q --clients-per-round 1 --init first.shard 2>&1 >/dev/null | grep 'other class names'
+    pack a --divide-by 255 | geval first.shard --split train 2>&1 | grep 'divided by 1, and .* divided by 255'
 }

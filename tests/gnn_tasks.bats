@@ -152,3 +152,13 @@ assert np.isclose(got["loss"], -np.log(np.where(y, p, 1 - p)).mean(), atol=1e-4)
     for _ in 1 2; do gtrain -q g.shard --arch gcn --checkpoint ck --summary results.txt -o model.shard; done
     [ "$(grep -c 'classification(GCN)' results.txt)" = 1 ]
 }
+
+@test "starting from a model of other classes is warned of" {
+    for kinds in cat,dog ant,cat; do
+        printf '%s\n' id,x,label "a,1,${kinds%,*}" "b,2,${kinds#*,}" |
+            gpack graph -q --edges <(printf '%s\n' source,target a,b) --features - --split-ratio 1,0,0 -o $kinds.shard
+    done
+    gtrain -q cat,dog.shard -o start.shard
+    [ -z "$(gtrain -q cat,dog.shard --init start.shard 2>&1 >/dev/null)" ]
+    gtrain -q ant,cat.shard --init start.shard 2>&1 >/dev/null | grep 'has other classes'
+}

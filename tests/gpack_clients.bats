@@ -183,7 +183,8 @@ for alpha in 0.05, 1, 10:
     gpack clients -q "$FED/shakespeare_speeches_test.json.gz" --text chars -o speeches.shard
     gpack clients -q "$FED/shakespeare_chars_test.hdf5.gz" -o chars.shard
     gpack clients -q "$FED/femnist_test.hdf5" -o femnist.shard
-    mkdir leaf && cp "$FED"/femnist_leaf_test_* leaf
+    mkdir leaf
+    cp "$FED"/femnist_leaf_test_* leaf
     gpack clients -q leaf -o leaf.shard
     gpack clients -q "$FED/synthetic_1_1_leaf.json.gz" | gshow --json | holds '.clients == 30 and .train == 1084 and .classes == 10'
     reference "
@@ -221,4 +222,16 @@ assert np.allclose(spread, np.arange(1, 21) ** -1.2, 0.05)
 assert abs(means.mean(1).std() - 2) < 0.3 and abs(means.var(1, ddof=1).mean() - 1) < 0.1"
     gsynth clients -q --iid --samples 200 -o iid.shard
     fedround -q iid.shard --rounds 300 --client-lr 1 --val-freq 0 | geval - iid.shard | holds '.accuracy > 0.8'
+}
+
+@test "six words are no tweet, labels under another key are missed aloud, and users may be large numbers" {
+    echo '{"users": ["u"], "user_data": {"u": {"x": [["i", "new york", "is", "a", "big", "city"]], "labels": [0]}}}' |
+        gpack clients -q 2>warnings | gexport -o words
+    holds '.user_data.u.x == ["i new york is a big city"]' words/train.json
+    grep "if they are under 'labels'" warnings
+    numpy "import h5py
+with h5py.File('ids.hdf5', 'w') as f:
+    f['users'], f['user_data/20000001/x'], f['user_data_label/20000001'] = [20000001], [[0.5]], [1]"
+    gpack clients -q ids.hdf5 | gexport -o ids
+    holds '.users == ["20000001"]' ids/train.json
 }

@@ -53,13 +53,18 @@ assert np.allclose(x, g['x'] / g['x'].sum(1, keepdims=True), rtol=1e-6)"
 
 @test "the OGB layout is read from a folder, any archive or a pipe" {
     same ogb/
-    zip -qr a.zip ogb && same a.zip
-    zip -qr0 -fz b.zip ogb && same <(cat b.zip)
+    zip -qr a.zip ogb
+    same a.zip
+    zip -qr0 -fz b.zip ogb
+    same <(cat b.zip)
     zip -qr - ogb | same
     for compress in cat gzip bzip2 xz zstd; do
         tar c ogb | "$compress" | same
     done
-    gzip -dr ogb && tar czf c.tgz -C ogb . && zip -q c.zip c.tgz && same c.zip
+    gzip -dr ogb
+    tar czf c.tgz -C ogb .
+    zip -q c.zip c.tgz
+    same c.zip
 }
 
 @test "OGB's binary variant gives the same shard" {
@@ -68,7 +73,8 @@ assert np.allclose(x, g['x'] / g['x'].sum(1, keepdims=True), rtol=1e-6)"
                     num_edges_list=[2000])
 np.savez_compressed('ogb/raw/node-label', node_label=y[:, None].astype('f4'))"
     same ogb
-    zip -qr a.zip ogb && same a.zip
+    zip -qr a.zip ogb
+    same a.zip
 }
 
 @test "an OGB set must be whole, and of several splits one must be chosen" {
@@ -125,7 +131,7 @@ np.savez('d', **{**arrays, 'adj_matrix.indptr': [0, 2, 1, 3]})"
     inspect want.shard "assert x.tolist() == [[0, 2], [0, 0], [3, 4]] and edges == [(0, 1), (2, 0)]
 assert nodes == ['z', 'é', 'a'] and [classes[c] for c in y] == ['yes', 'no', 'yes']"
     same b.npz --directed
-    refused '*column 2 is outside*' c.npz
+    refused '*an entry lies outside the matrix of 3 x 2' c.npz
     refused '*do not make a CSR matrix' d.npz
 }
 
@@ -150,18 +156,20 @@ np.savez('nan', edge_index=e, x=x)"
     refused '*truncated after 3999 of 4000 items' <(head -c -1 e.npy)
 }
 
-@test "formats that gpack does not read are refused by name" {
-    for pair in cora.cites:LINQS adj_full.npz:GraphSAINT meta.yaml:DGL ind.cora.graph:Planetoid; do
-        mkdir "${pair#*:}" && touch "${pair#*:}"/{"${pair%:*}",other}
-        refused "*: holds *${pair#*:}*" "${pair#*:}"
-    done
+@test "Planetoid's pickles are refused, with the way to convert them" {
+    mkdir cora
+    touch cora/ind.cora.{graph,x}
+    refused "cora: holds Planetoid's pickles*to_npz.py*" cora
 }
 
 @test "a cut or damaged archive is refused, and the earlier output stays" {
     gzip -dr ogb
     zip -qr a.zip ogb
     tar cf a.tar ogb
-    gzip -k a.tar && bzip2 -k a.tar && xz -k a.tar && zstd -q a.tar
+    gzip -k a.tar
+    bzip2 -k a.tar
+    xz -k a.tar
+    zstd -q a.tar
     for file in a.zip g.npz a.tar.{gz,bz2,xz,zst}; do
         size=$(stat -c %s "$file")
         for keep in 40 $((size / 2)) $((size - 3)); do
@@ -187,7 +195,8 @@ np.savez('nan', edge_index=e, x=x)"
 
     first=$(split -n l/1/3 edges | gzip | wc -c)
     for offset in $((first - 8)) "$first" $((first + 2)) -8 -1; do
-        cp members.gz bad.gz && flip_bit bad.gz "$offset"
+        cp members.gz bad.gz
+        flip_bit bad.gz "$offset"
         refused 'bad.gz: damaged or truncated*' bad.gz
     done
 }

@@ -10,7 +10,9 @@ setup() {
 
 # both COMMAND...: the two tables, passed through this filter, give the same shard.
 both() {
-    "$@" <nodes.csv >n && "$@" <edges.csv >e && same --edges e --features n
+    "$@" <nodes.csv >n
+    "$@" <edges.csv >e
+    same --edges e --features n
 }
 
 @test "a node table is joined to the edges by id, and id and label are not features" {
@@ -183,9 +185,7 @@ open('n', 'wb').write(rows.encode('utf-16'))"
 }
 
 @test "other formats are not taken for tables" {
-    refused '*Matrix Market*' <(printf '%%%%MatrixMarket matrix coordinate pattern general\n2 2 1\n1 2\n')
-    refused '*METIS*' <(printf '4 4\n2 4\n1 3\n2 4\n1 3\n')
-    refused '*fields where other rows have*' <(printf '4 4\n2 3 4\n1 3\n1 2\n1\n')
+    refused '*--edge-format metis' <(printf '4 4\n2 4\n1 3\n2 4\n1 3\n')
     refused '*found JSON*' <<<'{"a": 1, "b": 2}'
     refused '*found a shard*' want.shard
     refused '*binary data*' <(head -c 2000 /dev/zero)
@@ -232,4 +232,38 @@ np.savetxt("mask.txt", [0, 0, 1, 1, 0, 1])'
     printf '%s\n' id,size,fraud 0,2.5,1 1,1.5,0 2,4.5,1 5,3.5,0 >nodes.csv
     cut -d , -f 1,3 nodes.csv >labels.csv
     refused "labels.csv: the label 'fraud' is a column of nodes.csv too*" --edges edges.csv --features nodes.csv --labels labels.csv
+}
+
+@test "a long list of integers gives sorted lists and true counts, with gaps or a late name" {
+    for case in 'ids = np.arange(3000)' 'ids = np.arange(200000) * 3 + 1' 'ids = np.arange(9) * 10**8' \
+        'ids = np.append(np.arange(5000), "x")'; do
+        numpy "$case
+e = (np.random.default_rng(1).random((150000, 2)) ** 2 * (len(ids) - 1)).astype(int)
+e[-1] = 0, len(ids) - 1
+open('edges', 'w').write(''.join(f'{s} {t}\n' for s, t in ids[e].tolist()))
+np.save('e', np.unique(e, return_inverse=True)[1].reshape(-1, 2))
+np.save('ids', ids[np.unique(e)].astype(str))"
+        gpack graph edges -o both.shard 2>said
+        gpack graph -q edges --directed -o directed.shard
+        numpy "
+e, ids = np.load('e.npy'), np.load('ids.npy').tolist()
+links = e[e[:, 0] != e[:, 1]]
+codes = lambda pairs: pairs[:, 1] << 32 | pairs[:, 0]
+listed, both = np.unique(codes(links)), np.union1d(codes(links), codes(links[:, ::-1]))
+for name, want in ('both', both), ('directed', np.sort(codes(e))):
+    g = shards.read(name + '.shard')[1]
+    assert (codes(np.stack(shards.edges(g), 1)) == want).all()
+    assert (g['gs.node_names'].tobytes().decode().split('\0')[:-1] or list(map(str, range(len(ids))))) == ids
+assert f'{len(both) - len(listed)} reverse edges added, {len(links) - len(listed)} duplicates merged, {len(e) - len(links)} self' in open('said').read()"
+    done
+}
+
+@test "a title above bare numbers is skipped; totals and mixed accents are pointed out" {
+    gpack graph -q <(printf '1\t2\n2\t3\n') -o want.shard
+    same <(printf 'My graph\t\n\t\n1\t2\n2\t3\n')
+    gpack graph -q --edges edges.csv --features <(cat nodes.csv && sed -n '$s/^[^,]*/Total/p' nodes.csv) 2>&1 >/dev/null |
+        grep "'Total' was taken for a node"
+    refused "*has no row in*accents are encoded in two ways*" \
+        --edges <(printf 'source,target\nZoe\xcc\x88,al\n') --features <(printf 'id,x\nZo\xc3\xab,1\nal,2\n')
+    printf 'Zoe\xcc\x88\tr\tZo\xc3\xab\n' | gpack triples -q --train - 2>&1 >/dev/null | grep 'encoded in two ways'
 }

@@ -184,3 +184,41 @@ names = [name for name in tensors if not name.startswith("gs.")]
 assert len(names) == 6 and all(np.array_equal(np.load(f"out/{n}.npy"), tensors[n]) for n in names)'
     fails 1 "gexport: out: *" gexport model.shard -o out
 }
+
+@test "a header of words is found by its surest names, in any order" {
+    printf '%s\n' ann,likes,bo bo,knows,cy cy,likes,ann >plain.csv
+    gpack triples -q --train plain.csv -o want.shard
+    while read -r header row; do
+        { echo "$header" && sed -E "s/(.*),(.*),(.*)/$row/" plain.csv; } |
+            gpack triples -q --train - | cmp - want.shard
+    done <<'END'
+subject,predicate,object \1,\2,\3
+subject,object,predicate \1,\3,\2
+h,r,t \1,\2,\3
+source,target,relationship \1,\3,\2
+label,source,head,relation,tail x,y,\1,\2,\3
+head_id,head_name,relation,tail_name,tail_id \1,x,\2,y,\3
+END
+    fails 1 '*which columns are head, relation and tail? Give --format' \
+        gpack triples --train <(echo who,target,how && cat plain.csv) --header yes -o out.shard
+}
+
+@test "a map may have a header and further columns, but its ids count from 0" {
+    printf '%s\n' '0 0 1' '1 0 2' >ids.txt
+    pack() { gpack triples -q --train ids.txt --format udd_hrt --entities <(printf '%b\n' "$@") -o "${out:-got.shard}"; }
+    out=want.shard pack a b c
+    pack id,name 0,a 1,b 2,c
+    cmp got.shard want.shard
+    pack '2\tc\tlast' '0\ta\tfirst' '1\tb\tnext'
+    cmp got.shard want.shard
+    fails 1 '*its ids must count from 0*' pack '1\ta' '2\tb' '3\tc'
+    fails 1 '*its ids must count from 0*' pack 1,a 2,b 3,c
+}
+
+@test "sets are found under other usual names, and a map that goes unused is pointed out" {
+    mkdir data
+    for name in wn_train.tsv wn_val.tsv Test.tsv; do printf '0\t0\t1\n' >data/$name; done
+    printf '%s\t%s\n' 0 a 1 b >data/entities.tsv
+    gpack triples -q data 2>warnings | gshow --json | holds '.valid == 1 and .test == 1'
+    grep 'entities.tsv was not used.*udd_hrt' warnings
+}

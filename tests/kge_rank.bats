@@ -217,3 +217,19 @@ EOF
     fails 1 "gpack: outRotatE/config.json: not a configuration in JSON*" gpack model outRotatE
     fails 1 "gpack: data: not DGL-KE's model folder*" gpack model data
 }
+
+@test "kgquery keeps its good answers beside a bad line, and lists a candidate once" {
+    printf '%s\n' a,r,b b,r,c c,r,a | gpack triples -q --train - | kgtrain -q --hidden-dim 4 --max-step 1 -o tiny.shard
+    printf '%s\n' b c b >candidates
+    run -1 kgquery tiny.shard --candidates candidates -o answers.tsv < <(printf '%s\n' 'a r' 'nobody r')
+    [ "$(tail -n +2 answers.tsv | cut -f 3 | sort | xargs)" = 'b c' ]
+    fails 2 '*cannot both come from standard input' kgquery tiny.shard --candidates -
+}
+
+@test "a model without names is said to be taken on trust" {
+    gsynth triples -q --entities 30 --triples 200 -o ids.shard
+    kgtrain -q ids.shard --hidden-dim 4 --max-step 1 | gexport -o folder
+    jq 'del(.data_id)' folder/config.json >config.json # as DGL-KE's own has none
+    mv config.json folder
+    gpack model -q folder | geval - ids.shard 2>&1 | grep 'no names can confirm it'
+}

@@ -81,8 +81,9 @@ EOF
 }
 
 @test "local negatives stay on their rank, and others travel" {
+    gsynth triples -q --entities 4000 --triples 20000 | gpart -q -k 3 -o large.parts
     for negatives in local all; do
-        ranks 3 kgtrain kg.parts "${SMALL[@]}" --max-step 100 --negatives $negatives --no-save-emb --log $negatives.jsonl
+        ranks 3 kgtrain large.parts "${SMALL[@]}" --max-step 100 --negatives $negatives --no-save-emb --log $negatives.jsonl
     done
     holds 'map(select(.event == "end") | .bytes_sent | add) | .[1] > 2 * .[0]' local.jsonl all.jsonl
 }
@@ -93,7 +94,7 @@ EOF
         --test text/test.txt -o cut.shard
     awk '{ print $1 < 3 ? 1 : $1 == 3 ? 2 : 0 }' text/entities.dict >parts.txt
     gpart -q cut.shard -k 4 --assignment parts.txt -o skewed.parts
-    train=("${SMALL[@]}" --num-epochs 24 --negatives all --log log.jsonl)
+    train=("${SMALL[@]}" --num-epochs 24 --log log.jsonl)
     ranks 4 kgtrain skewed.parts "${train[@]}" --checkpoint four -o four.shard
     holds '.[0].triples[1] < 64 and .[0].triples[1] > 0 and .[0].triples[2:] == [0, 0] and .[0].entities[3] == 0
         and (.[-1].triples - 128 * .[-1].steps | fabs < 4)' log.jsonl

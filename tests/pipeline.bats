@@ -165,3 +165,33 @@ assert np.array_equal(b["labels"], g["labels"][b["nodes"][:130]]) and (g["split"
     gsample g.shard --features --num-epochs 30 | "${PYTHON:-python3}" "$TOP/examples/torch_from_stream.py" >losses
     awk 'NR == 1 { first = $NF } END { exit !(NR == 30 && $NF < first / 4) }' losses
 }
+
+@test "a signal that also ends the stream's writer still gives a checkpoint" {
+    train=(gtrain -q g.shard --checkpoint ck -o model.shard --batches)
+    gsample -q g.shard --batch-size 50 -o stream
+    mkfifo pipe
+    "${train[@]}" pipe 2>message &
+    pid=$!
+    {
+        head -c $(($(stat -c %s stream) / 2)) stream
+        until [[ $(<"/proc/$pid/wchan") == *pipe* ]]; do sleep 0.01; done
+        kill -TERM $pid
+    } >pipe
+    wait $pid || code=$?
+    [ "$code" = 75 ]
+    "${train[@]}" stream
+    gtrain -q g.shard --batches stream | cmp - model.shard
+}
+
+@test "views that change nothing, or go missing, and stalls over many calls are warned of" {
+    gaug -q g.shard --drop-edges 0.5 -o views.shard
+    gtrain -q g.shard --views views.shard --kl 0 --num-epochs 2 --checkpoint ck 2>&1 >/dev/null | grep 'gaug --steps 2'
+    gtrain -q g.shard --kl 0 --num-epochs 3 --checkpoint ck -o model.shard 2>&1 | grep 'was trained on --views'
+    grep -qa outside_views model.shard
+    gaug -q g.shard --views views.shard --apply | cmp - <(gaug -q g.shard --drop-edges 0.5 --apply)
+
+    gaug -q g.shard --steps 0 -o views.shard
+    for _ in {1..8}; do
+        gaug -q g.shard --views views.shard --mu-e 0 --mu-v 0 --lam1-e 1e9 --sigma-delta-e 1 --max-proposals 100 -o views.shard
+    done 2>&1 | grep 'stalled 8 times in a row'
+}

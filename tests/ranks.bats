@@ -105,7 +105,8 @@ np.savetxt("parts.txt", np.where(split == 1, 3, np.arange(1500) % 2 * 2), "%d")'
 @test "a shard of the wrong kind, or a damaged model, ends all ranks" {
     fail_together 'gtrain: in/one.shard: wrong kind of shard: model, where graph is needed' gtrain in/one.shard -o model.shard
     fail_together 'geval: in/g.shard: wrong kind of shard: graph, where model* is needed' geval in/g.shard in/one.shard
-    cp in/one.shard . && flip_bit one.shard -200
+    cp in/one.shard .
+    flip_bit one.shard -200
     fail_together 'geval: one.shard: damaged: checksum mismatch*' geval one.shard in/3.parts
 }
 

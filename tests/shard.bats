@@ -31,6 +31,41 @@ for i in range(len(data)):
     fails 1 'gshow: standard input: is empty*' gshow </dev/null
 }
 
+@test "valid checksums do not get impossible content past any tool" {
+    gsynth graph --nodes 100 -o graph
+    gsynth triples -q --entities 50 --triples 300 -o triples
+    gsynth clients -q --clients 12 -o clients
+    while read -r kind tensor index value; do
+        echo "$kind $tensor"
+        numpy "open('bad', 'wb').write(shards.tamper('$kind', '$tensor', $index, $value))"
+        gshow -q --check bad >/dev/null
+        case $kind in
+        graph) tools=(gtrain gsample 'gpart -k 2') ;;
+        triples) tools=('kgtrain --max-step 1' 'gpart -k 2') ;;
+        clients) tools=('fedround --rounds 1') ;;
+        esac
+        for tool in "${tools[@]}" gexport; do
+            # shellcheck disable=SC2086  # several words
+            fails 1 "${tool%% *}: bad: *" $tool -q bad -o out
+        done
+    done <<END
+graph sources 5 100
+graph sources 5 -1
+graph offsets 7 0
+graph offsets -1 10**12
+graph labels 3 8
+graph split 3 4
+graph node_ids 3 100
+graph first_edges 3 -1
+graph part_starts 1 101
+triples train 0 50
+triples train 1 10**6
+triples entity_ids 2 -3
+clients train.client_starts 2 0
+clients train.y 0 10
+END
+}
+
 @test "a missing, repeated, misplaced or foreign part is named" {
     gsynth graph --nodes 300 -o g.shard
     gpart -q -k 3 g.shard -o a
@@ -75,7 +110,8 @@ for i in range(len(data)):
 
 @test "a folder that holds anything but shards is not replaced" {
     gsynth graph --nodes 100 -o g.shard
-    mkdir out && touch out/notes.txt
+    mkdir out
+    touch out/notes.txt
     fails 1 "gpart: out: will not replace a folder that holds 'notes.txt'*" gpart g.shard -o out
     fails 1 'gsynth: out: is a folder, but the output is a file*' gsynth graph -o out
     [ -e out/notes.txt ]
@@ -122,11 +158,13 @@ for name in old:
     ln -s g.shard link.shard
     sha256sum ./*.shard >../sums
     fails 2 'gtrain: link.shard: is both --output and GRAPH*' gtrain g.shard -o link.shard
+    # shellcheck disable=SC2094  # that is the mistake
     fails 2 'gtrain: g.shard: is both --log and GRAPH*' gtrain --log g.shard -o new.shard <g.shard
     fails 2 'gtrain: *new.shard: is both --* and --*' gtrain g.shard --log new.shard -o ./new.shard
     fails 2 'geval: model.shard: is both --predictions and MODEL*' geval model.shard g.shard --predictions model.shard
     fails 2 'gshow: g.shard: is both --output and SHARD*' gshow g.shard -o g.shard
-    mkdir mine && cp model.shard mine
+    mkdir mine
+    cp model.shard mine
     fails 1 "gpart: mine: will not replace a folder that holds 'model.shard'*" gpart -k 2 g.shard -o mine
     sha256sum --check ../sums
 }

@@ -32,4 +32,7 @@ static inline int gs_failure(void)
 #define gs_fail_errno(err, ...) (gs_err_set(err, GS_FAILED, errno, __VA_ARGS__), gs_failure())
 #define gs_fail_usage(err, ...) (gs_err_set(err, GS_USAGE, 0, __VA_ARGS__), gs_failure())
 
+/* Put a file's name in front of a failure that has been described, and yield -1. */
+#define gs_fail_in(err, file) (gs_err_prefix(err, "%s", file), gs_failure())
+
 #endif

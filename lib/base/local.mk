@@ -1,5 +1,6 @@
 lib_libgraphshard_a_SOURCES += \
     %D%/bits.h \
+    %D%/cell.c %D%/cell.h \
     %D%/cli.c %D%/cli.h \
     %D%/dict.c %D%/dict.h \
     %D%/error.c %D%/error.h \
@@ -10,6 +11,7 @@ lib_libgraphshard_a_SOURCES += \
     %D%/options.c %D%/options.h \
     %D%/paths.c %D%/paths.h \
     %D%/random.c %D%/random.h \
+    %D%/room.c %D%/room.h \
     %D%/sort.c %D%/sort.h \
     %D%/text.c %D%/text.h \
     %D%/threads.c %D%/threads.h

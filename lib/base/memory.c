@@ -7,6 +7,8 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "base/room.h"
+
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
 void *gs_alloc(uint64_t count, uint64_t size, struct gs_err *err)
@@ -14,6 +16,8 @@ void *gs_alloc(uint64_t count, uint64_t size, struct gs_err *err)
     size_t bytes;
     void *block = NULL;
 
+    if (gs_expect_room((double)count * (double)size, err) < 0)
+        return NULL;
     if (!__builtin_mul_overflow(count, size, &bytes) && bytes <= PTRDIFF_MAX) {
         bool huge = bytes >= 2 * (size_t)HUGE_PAGE;
 
@@ -54,16 +58,38 @@ char *gs_format(struct gs_err *err, const char *fmt, ...)
     return text;
 }
 
+/* The C library moves a very large block by remapping its pages, so nothing is held twice. Its
+ * place within a page, and so its alignment, then stays. Returns whether that was so. */
+static bool remap(void **block, size_t old_bytes, double bytes, struct gs_err *err)
+{
+    if (old_bytes < 16 * (size_t)HUGE_PAGE || gs_expect_room(bytes - (double)old_bytes, err) < 0)
+        return false;
+    void *moved = realloc(*block, (size_t)bytes);
+
+    *block = moved ? moved : *block;
+    return moved && (uintptr_t)moved % CACHE_LINE == 0;
+}
+
 int gs_resize(void *pointer, size_t *capacity, uint64_t count, size_t size, bool keep,
               struct gs_err *err)
 {
     /* Untouched slack costs no memory, and sizes that vary from step to step stay inside it. */
     uint64_t room = gs_max(count, count + count / 2 + 16);
-    void *old, *block = gs_alloc(room, size, err);
+    void *old;
 
-    if (!block)
-        return -1;
     memcpy(&old, pointer, sizeof old);
+    const bool grown =
+        keep && old && remap(&old, *capacity * size, (double)room * (double)size, err);
+
+    memcpy(pointer, &old, sizeof old);
+    if (grown) {
+        *capacity = room;
+        return 0;
+    }
+    void *block = gs_alloc(room, size, err);
+
+    if (!block && !(block = gs_alloc(room = count + count / 16, size, err)))
+        return -1;
     if (keep && old)
         memcpy(block, old, *capacity * size);
     free(old);

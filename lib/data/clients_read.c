@@ -106,6 +106,12 @@ int gs_clients_open(struct gs_clients *d, const char *path, struct gs_err *err)
                : gs_comm_agree(read_header(d, err), err);
 }
 
+int gs_clients_view(struct gs_clients *d, struct gs_set *set, struct gs_err *err)
+{
+    *d = (struct gs_clients){ .set = set };
+    return read_header(d, err);
+}
+
 void gs_clients_close(struct gs_clients *d)
 {
     for (size_t split = 0; split < GS_SPLITS; split++) {

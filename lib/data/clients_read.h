@@ -56,6 +56,10 @@ struct gs_clients {
 
 /* Collective. Close the data even after failure. */
 GS_MUST_USE int gs_clients_open(struct gs_clients *data, const char *path, struct gs_err *err);
+
+/* Likewise on one process, for a set that is open. Clear data->set before closing, to keep it. */
+GS_MUST_USE int gs_clients_view(struct gs_clients *data, struct gs_set *set, struct gs_err *err);
+
 void gs_clients_close(struct gs_clients *data);
 
 /* Keep the split in memory if it fits in *budget bytes, and take its size from those. */

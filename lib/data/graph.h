@@ -5,6 +5,7 @@
 
 #include "data/names.h"
 #include "data/split.h"
+#include "data/spool.h"
 
 enum { GS_MAX_NODES = INT32_MAX, GS_MAX_WIDTH = 1 << 24, GS_UNLABELLED = -1 };
 
@@ -17,9 +18,11 @@ struct gs_graph {
     uint64_t *offsets;              /* [nodes + 1]: v's in-list is sources[offsets[v]...] */
     uint32_t *sources;              /* each in-list ascends */
     float *features;                /* [nodes][width] */
-    int32_t *labels;                /* below `classes`, or GS_UNLABELLED */
-    uint8_t *targets;               /* [nodes][classes], each 0 or 1; NULL unless multi-label */
-    uint8_t *split;                 /* enum gs_split; nodes in a set have labels */
+    struct gs_spool
+        *spooled;     /* if not NULL it has those rows instead, and is not the graph's own */
+    int32_t *labels;  /* below `classes`, or GS_UNLABELLED */
+    uint8_t *targets; /* [nodes][classes], each 0 or 1; NULL unless multi-label */
+    uint8_t *split;   /* enum gs_split; nodes in a set have labels */
     struct gs_names node_names, class_names; /* empty where numbers are the names */
 };
 
@@ -38,11 +41,12 @@ GS_MUST_USE int gs_graph_connect(struct gs_graph *graph, const struct gs_edge *e
                                  uint64_t count, struct gs_edge_counts *changes,
                                  struct gs_err *err);
 
-/* Divide each row of features by its sum. Rows that sum to zero stay as they are. */
-void gs_graph_normalize(struct gs_graph *graph);
+/* Give a graph without features five: log(1 + x) of each node's in-degree, and of the least,
+ * greatest, mean and deviation of its neighbours'. */
+GS_MUST_USE int gs_graph_profile_degrees(struct gs_graph *graph, struct gs_err *err);
 
 /* A digest of everything that the graph holds. */
-uint64_t gs_graph_data_id(const struct gs_graph *graph);
+GS_MUST_USE int gs_graph_data_id(const struct gs_graph *graph, uint64_t *id, struct gs_err *err);
 
 void gs_graph_free(struct gs_graph *graph);
 

@@ -235,7 +235,7 @@ int gs_graph_read(struct gs_graph *g, struct gs_set *set, struct gs_err *err)
     const struct gs_record *r;
     struct gs_graph_info info;
     struct gs_graph_slice all = { 0 };
-    uint64_t *starts = NULL;
+    uint64_t *starts = NULL, data_id;
     uint32_t *numbers = NULL;
     int rc = -1;
 
@@ -259,11 +259,10 @@ int gs_graph_read(struct gs_graph *g, struct gs_set *set, struct gs_err *err)
     } else if (reorder(g, &all, numbers, err) < 0) {
         goto done;
     }
-    if (read_names(g, set, starts, numbers, err) < 0)
+    if (read_names(g, set, starts, numbers, err) < 0 || gs_graph_data_id(g, &data_id, err) < 0)
         goto done;
-    rc = gs_graph_data_id(g) == info.data_id
-             ? 0
-             : inconsistent(r, "its content does not match its data_id", err);
+    rc = data_id == info.data_id ? 0
+                                 : inconsistent(r, "its content does not match its data_id", err);
 done:
     free(numbers);
     free(starts);

@@ -41,6 +41,23 @@ static int put_rows(struct gs_writer *w, const void *table, size_t row_size, con
     return rc;
 }
 
+static int put_features(struct gs_writer *w, const struct gs_graph *g, const uint32_t *nodes,
+                        uint64_t count, struct gs_err *err)
+{
+    const size_t size = g->width * sizeof *g->features;
+
+    if (!g->spooled)
+        return put_rows(w, g->features, size, nodes, size ? count : 0, err);
+    void *row = gs_alloc(1, size, err);
+    int rc = row ? 0 : -1;
+
+    for (uint64_t i = 0; rc == 0 && i < count; i++)
+        if ((rc = gs_spool_get(g->spooled, nodes[i] * size, row, size, err)) == 0)
+            rc = gs_writer_put(w, row, size, err);
+    free(row);
+    return rc;
+}
+
 static int put_in_lists(struct gs_writer *w, const struct gs_graph *g, const uint32_t *numbers,
                         const uint32_t *nodes, uint64_t count, struct gs_err *err)
 {
@@ -53,6 +70,8 @@ static int put_in_lists(struct gs_writer *w, const struct gs_graph *g, const uin
         offset += g->offsets[nodes[i] + 1] - g->offsets[nodes[i]];
         rc = gs_writer_put(w, &offset, sizeof offset, err);
     }
+    if (rc == 0 && count == g->nodes) /* a part with all nodes keeps their order */
+        return gs_writer_put(w, g->sources, offset * sizeof *g->sources, err);
     for (uint64_t i = 0; i < count; i++)
         for (uint64_t e = g->offsets[nodes[i]]; rc == 0 && e < g->offsets[nodes[i] + 1]; e++) {
             buffer[used++] = numbers[g->sources[e]];
@@ -98,8 +117,7 @@ static int write_part(struct gs_output *out, const struct gs_graph *g,
         gs_writer_put(w, nodes, n * sizeof *nodes, err) < 0 ||
         put_rows(w, g->offsets, sizeof *g->offsets, nodes, n, err) < 0 ||
         put_in_lists(w, g, layout->numbers, nodes, n, err) < 0 ||
-        put_rows(w, g->features, g->width * sizeof *g->features, nodes, g->width ? n : 0, err) <
-            0 ||
+        put_features(w, g, nodes, n, err) < 0 ||
         put_rows(w, g->labels, sizeof *g->labels, nodes, n, err) < 0 ||
         put_rows(w, g->split, sizeof *g->split, nodes, n, err) < 0 ||
         gs_writer_put(w, g->class_names.text.at, g->class_names.size, err) < 0)
@@ -121,12 +139,12 @@ done:
 int gs_graph_write_parts(struct gs_output *out, const struct gs_graph *g, const uint32_t *part_of,
                          uint32_t parts, uint64_t edge_cut, struct gs_err *err)
 {
-    uint64_t data_id = gs_graph_data_id(g);
+    uint64_t data_id;
     struct gs_layout layout;
     struct gs_dict meta = { 0 };
     int rc = gs_layout_init(&layout, g->nodes, part_of, parts, err);
 
-    if (rc == 0)
+    if (rc == 0 && (rc = gs_graph_data_id(g, &data_id, err)) == 0)
         rc = describe(&meta, g, data_id, edge_cut, err);
     if (rc == 0) {
         const struct gs_set_id set = gs_set_id("graph", gs_layout_digest(&layout, data_id), parts);

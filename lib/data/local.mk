@@ -1,5 +1,10 @@
 lib_libgraphshard_a_SOURCES += \
+    %D%/clients.c %D%/clients.h \
+    %D%/clients_read.c %D%/clients_read.h \
+    %D%/clients_synth.c %D%/clients_synth.h \
+    %D%/clients_write.c %D%/clients_write.h \
     %D%/graph.c %D%/graph.h \
+    %D%/graph_connect.c \
     %D%/graph_part.c %D%/graph_part.h \
     %D%/graph_read.c %D%/graph_read.h \
     %D%/graph_share.c %D%/graph_share.h \
@@ -10,6 +15,7 @@ lib_libgraphshard_a_SOURCES += \
     %D%/part_report.c %D%/part_report.h \
     %D%/partition.c %D%/partition.h \
     %D%/split.c %D%/split.h \
+    %D%/spool.c %D%/spool.h \
     %D%/triples.c %D%/triples.h \
     %D%/triples_part.c %D%/triples_part.h \
     %D%/triples_read.c %D%/triples_read.h \
@@ -17,5 +23,4 @@ lib_libgraphshard_a_SOURCES += \
     %D%/triples_write.c %D%/triples_write.h
 
 bin_PROGRAMS += bin/gsynth bin/gpart
-bin_gpart_SOURCES = bin/gpart.c lib/formats/assignment.c lib/formats/assignment.h
 dist_man_MANS += man/gsynth.1 man/gpart.1

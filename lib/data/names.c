@@ -20,13 +20,14 @@ int gs_names_add(struct gs_names *names, const char *name, size_t length, struct
 
 int gs_names_complete(struct gs_names *names, uint32_t count, struct gs_err *err)
 {
-    char number[16];
+    const char *prefix = names->count ? "unused " : ""; /* a bare number may be taken */
+    char name[32];
 
-    while (names->count < count)
-        if (gs_names_add(names, number,
-                         (size_t)snprintf(number, sizeof number, "%" PRIu32, names->count),
-                         err) < 0)
+    while (names->count < count) {
+        snprintf(name, sizeof name, "%s%" PRIu32, prefix, names->count);
+        if (gs_names_add(names, name, strlen(name), err) < 0)
             return -1;
+    }
     return 0;
 }
 

@@ -30,26 +30,66 @@ int gs_split_parse(const char *text, double ratios[GS_SPLITS], struct gs_err *er
     return 0;
 }
 
+/* A shuffled deck, whose first places go to training, the next to validation, and so on. */
+struct deck {
+    uint64_t size, dealt, ends[GS_SPLITS];
+    struct gs_permutation order;
+};
+
+static void shuffle(struct deck *deck, const double ratios[GS_SPLITS], uint64_t key)
+{
+    double share = 0;
+
+    for (int s = GS_TRAIN; s < GS_SPLITS; s++) {
+        share += ratios[s];
+        deck->ends[s] = (uint64_t)round(share * (double)deck->size);
+    }
+    deck->order = gs_permutation(key, deck->size);
+}
+
+static enum gs_split deal(struct deck *deck)
+{
+    const uint64_t place = gs_permute(&deck->order, deck->dealt++);
+
+    for (enum gs_split s = GS_TRAIN; s < GS_SPLITS; s++)
+        if (place < deck->ends[s])
+            return s;
+    return GS_UNSPLIT;
+}
+
 void gs_split_deal(uint8_t *split, uint64_t count, const int32_t *labels,
                    const double ratios[GS_SPLITS], uint64_t seed)
 {
-    uint64_t eligible = 0, ends[GS_SPLITS] = { 0 };
-    double share = 0;
+    struct deck deck = { 0 };
 
     for (uint64_t i = 0; i < count; i++)
-        eligible += !labels || labels[i] >= 0;
-    for (int s = GS_TRAIN; s < GS_SPLITS; s++) {
-        share += ratios[s];
-        ends[s] = (uint64_t)round(share * (double)eligible);
-    }
+        deck.size += !labels || labels[i] >= 0;
+    shuffle(&deck, ratios, gs_key(seed, "split"));
+    for (uint64_t i = 0; i < count; i++)
+        split[i] = (uint8_t)(!labels || labels[i] >= 0 ? deal(&deck) : GS_UNSPLIT);
+}
 
-    const struct gs_permutation order = gs_permutation(gs_key(seed, "split"), eligible);
-    for (uint64_t i = 0, dealt = 0; i < count; i++) {
-        uint64_t place = !labels || labels[i] >= 0 ? gs_permute(&order, dealt++) : UINT64_MAX;
+int gs_split_by_class(uint8_t *split, uint64_t count, const int32_t *labels, uint32_t classes,
+                      const double ratios[GS_SPLITS], const uint64_t counts[GS_SPLITS],
+                      uint64_t seed, struct gs_err *err)
+{
+    struct deck *decks = gs_zalloc(classes, sizeof *decks, err);
 
-        split[i] = place < ends[GS_TRAIN]   ? GS_TRAIN
-                   : place < ends[GS_VALID] ? GS_VALID
-                   : place < ends[GS_TEST]  ? GS_TEST
-                                            : GS_UNSPLIT;
+    if (!decks)
+        return -1;
+    for (uint64_t i = 0; i < count; i++)
+        if (labels[i] >= 0)
+            decks[labels[i]].size++;
+    for (uint32_t c = 0; c < classes; c++) {
+        shuffle(&decks[c], ratios, gs_random(gs_key(seed, "split"), c));
+        if (counts) {
+            decks[c].ends[GS_TRAIN] = counts[GS_TRAIN];
+            decks[c].ends[GS_VALID] = counts[GS_TRAIN] + counts[GS_VALID];
+            decks[c].ends[GS_TEST] = decks[c].size;
+        }
     }
+    for (uint64_t i = 0; i < count; i++)
+        split[i] = (uint8_t)(labels[i] >= 0 ? deal(&decks[labels[i]]) : GS_UNSPLIT);
+    free(decks);
+    return 0;
 }

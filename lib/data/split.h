@@ -18,4 +18,11 @@ GS_MUST_USE int gs_split_parse(const char *text, double ratios[GS_SPLITS], struc
 void gs_split_deal(uint8_t *split, uint64_t count, const int32_t *labels,
                    const double ratios[GS_SPLITS], uint64_t seed);
 
+/* As gs_split_deal, within each class by itself. With `counts`, ratios are not used: a class gives
+ * so many items to training and to validation, as far as it has them, and the rest to the test. */
+GS_MUST_USE int gs_split_by_class(uint8_t *split, uint64_t count, const int32_t *labels,
+                                  uint32_t classes, const double ratios[GS_SPLITS],
+                                  const uint64_t counts[GS_SPLITS], uint64_t seed,
+                                  struct gs_err *err);
+
 #endif

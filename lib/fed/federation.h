@@ -66,6 +66,7 @@ struct gs_carried {
     uint64_t held_count;
     double best_loss, best_accuracy, best_f1;
     uint64_t outcomes[GS_OUTCOMES], stragglers, idle_rounds, bytes_up, bytes_down;
+    uint64_t best_round;
 };
 
 struct gs_federation {

@@ -2,8 +2,12 @@
 
 #include <inttypes.h>
 #include <regex.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
+
+#include "base/message.h"
+#include "base/text.h"
 
 /* A ReLU and a max-pool commute, so pooling comes first and the ReLU has a quarter of the work. */
 static const struct named {
@@ -86,6 +90,7 @@ int gs_fed_net_build(struct gs_net *net, const struct gs_fed_settings *s,
 {
     const struct named arch = look_up(s->arch);
     struct gs_problem problem = data->problem;
+    char divisor[GS_NUMBER_SIZE];
 
     if (widen(&problem, s, arch.tokens, data->set->name, err) < 0)
         return -1;
@@ -100,6 +105,7 @@ int gs_fed_net_build(struct gs_net *net, const struct gs_fed_settings *s,
     if (gs_dict_set(meta, err, "method", GS_FED_METHOD) < 0 ||
         gs_dict_set(meta, err, "data_id", "%016" PRIx64, data->data_id) < 0 ||
         gs_dict_set(meta, err, "coding_id", "%016" PRIx64, data->coding_id) < 0 ||
+        gs_dict_set(meta, err, "divisor", "%s", gs_real_text(divisor, data->divisor)) < 0 ||
         gs_problem_describe(&problem, meta, err) < 0 ||
         gs_dict_set(meta, err, "layers", "%s", arch.layers) < 0)
         return -1;
@@ -139,22 +145,47 @@ int gs_fed_net_rebuild(struct gs_net *net, const struct gs_record *model,
 
     const char *why = misfit(net, coding, data);
 
-    return why ? gs_fail(err, "%s: does not fit %s: %s", data->set->name, model->name, why) : 0;
+    return why ? gs_fail(err, "%s: does not fit %s: %s", data->set->name, model->name, why)
+               : gs_fed_warn_of_coding(model, data, err);
 }
 
-/* POSIX has no \d, which patterns written for Python use, and would take it for a 'd'. */
+int gs_fed_warn_of_coding(const struct gs_record *model, const void *clients, struct gs_err *err)
+{
+    const struct gs_clients *data = clients;
+    const char *divisor = gs_record_text(model, "divisor", err);
+    char own[GS_NUMBER_SIZE];
+    uint64_t coding;
+
+    if (!divisor || gs_record_id(model, "coding_id", &coding, err) < 0)
+        return -1;
+    if (coding != data->coding_id)
+        gs_warn("%s has another vocabulary or other class names than %s; its weights are taken by "
+                "number",
+                model->name, data->set->name);
+    if (strcmp(divisor, gs_real_text(own, data->divisor)) != 0)
+        gs_warn("%s was trained on inputs divided by %s, and those of %s are divided by %s",
+                model->name, divisor, data->set->name, own);
+    return 0;
+}
+
+/* Patterns are written for Python. POSIX has no \d, and no escapes at all between brackets. */
 static int compile(regex_t *regex, const char *pattern, struct gs_err *err)
 {
-    char *posix = gs_alloc(strlen(pattern) + 2, sizeof "[0-9]", err), *end = posix;
+    char *posix = gs_alloc(strlen(pattern) + 2, sizeof "[[:alnum:]_]", err), *end = posix;
+    bool in_brackets = false;
 
     if (!posix)
         return -1;
     end = stpcpy(end, "^(");
     for (const char *c = pattern; *c; c++) {
-        size_t length = c[0] == '\\' && c[1] ? 2 : 1;
-
-        end = strncmp(c, "\\d", 2) == 0 ? stpcpy(end, "[0-9]") : mempcpy(end, c, length);
-        c += length - 1;
+        if (c[0] != '\\' || !c[1]) {
+            in_brackets = in_brackets ? *c != ']' : *c == '[';
+            *end++ = *c;
+        } else if (*++c == 'd' || *c == 'w') {
+            end += sprintf(end, in_brackets ? "%s" : "[%s]", *c == 'd' ? "0-9" : "[:alnum:]_");
+        } else {
+            end += sprintf(end, in_brackets ? "[.%c.]" : "\\%c", *c);
+        }
     }
     stpcpy(end, ")");
     int code = regcomp(regex, posix, REG_EXTENDED | REG_NOSUB);
@@ -183,6 +214,8 @@ int gs_frozen_init(struct gs_frozen *f, const struct gs_net *net, const struct g
         moving += !f->on_server[i];
     }
     regfree(&regex);
+    if (moving > 0 && moving < count)
+        gs_note("%zu of the %zu tensors are trained", moving, count);
     if (s->freeze_layer && !named_count)
         return gs_fail_usage(err, "--freeze-layer: no tensor is called %s; the first is %s",
                              s->freeze_layer, tensors[0].name);

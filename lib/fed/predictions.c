@@ -1,28 +1,19 @@
 #include "fed/predictions.h"
 
 #include <inttypes.h>
-#include <string.h>
-
-/* A name, quoted as spreadsheets do if it would otherwise break the row. */
-static int put_name(struct gs_output *out, const char *prefix, const char *name, struct gs_err *err)
-{
-    if (!strpbrk(name, "\t\r\n\""))
-        return gs_output_printf(out, err, "%s%s", prefix, name);
-
-    int rc = gs_output_printf(out, err, "\"%s", prefix);
-
-    for (; rc == 0 && *name; name++)
-        rc = gs_output_printf(out, err, *name == '"' ? "%c\"" : "%c", *name);
-    return rc < 0 ? -1 : gs_output_write(out, "\"", 1, err);
-}
 
 static int put_class(const struct gs_prediction_table *t, const char *prefix, uint32_t class,
                      struct gs_err *err)
 {
-    if (gs_output_write(t->out, "\t", 1, err) < 0)
-        return -1;
-    return class < t->classes.count ? put_name(t->out, prefix, gs_name(&t->classes, class), err)
-                                    : gs_output_printf(t->out, err, "%s%u", prefix, class);
+    char *name = class < t->classes.count
+                     ? gs_format(err, "%s%s", prefix, gs_name(&t->classes, class))
+                     : gs_format(err, "%s%u", prefix, class);
+    int rc = name && gs_output_write(t->out, "\t", 1, err) == 0
+                 ? gs_output_cell(t->out, name, "", err)
+                 : -1;
+
+    free(name);
+    return rc;
 }
 
 int gs_prediction_table_open(struct gs_prediction_table *t, struct gs_output *out,
@@ -49,7 +40,7 @@ int gs_prediction_table_open(struct gs_prediction_table *t, struct gs_output *ou
 int gs_prediction_table_add(const struct gs_prediction_table *t, const struct gs_prediction *p,
                             struct gs_err *err)
 {
-    if (put_name(t->out, "", gs_name(&t->clients, p->client), err) < 0 ||
+    if (gs_output_cell(t->out, gs_name(&t->clients, p->client), "", err) < 0 ||
         gs_output_printf(t->out, err, "\t%" PRIu64, p->sample) < 0 ||
         (t->by_position && gs_output_printf(t->out, err, "\t%u", p->position) < 0) ||
         put_class(t, "", p->label, err) < 0 || put_class(t, "", p->predicted, err) < 0)

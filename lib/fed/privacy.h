@@ -15,6 +15,7 @@ struct gs_privacy {
     bool exact; /* the run is the very mechanism that the accountant analyses */
     double delta;
     struct gs_ledger ledger;
+    uint64_t salt; /* of the keys of noise */
 };
 
 /* Turns a target epsilon into s->privacy.sigma, for runs to record. Keeps `s`. */
@@ -40,5 +41,14 @@ void gs_privacy_json(const struct gs_privacy *p, struct gs_json *json);
 /* Say it, and add it to a model's header. */
 GS_MUST_USE int gs_privacy_conclude(const struct gs_privacy *p, struct gs_dict *meta,
                                     struct gs_err *err);
+
+/* Set `salt` from the run's data, start and settings. Runs that differ in those then have
+ * independent noise even under one seed; equal noise could be cancelled by comparing them. */
+GS_MUST_USE int gs_privacy_salt(struct gs_privacy *p, const struct gs_run *run, struct gs_err *err);
+
+/* Add the epsilon so far to a model's keys, if there is one; or take it out again. */
+GS_MUST_USE int gs_privacy_record(const struct gs_privacy *p, struct gs_dict *meta,
+                                  struct gs_err *err);
+void gs_privacy_unrecord(struct gs_dict *meta);
 
 #endif

@@ -1,7 +1,9 @@
 /* Makes a federation ready for its first round, and says which of it checkpoints must hold. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
+#include "base/message.h"
 #include "fed/federation.h"
 
 static int check_against_data(struct gs_federation *f, struct gs_err *err)
@@ -86,6 +88,7 @@ static int register_state(struct gs_federation *f, struct gs_err *err)
         { "best_loss", GS_F64, &c->best_loss },
         { "best_accuracy", GS_F64, &c->best_accuracy },
         { "best_f1", GS_F64, &c->best_f1 },
+        { "best_round", GS_I64, &c->best_round },
         { "stragglers", GS_I64, &c->stragglers },
         { "idle_rounds", GS_I64, &c->idle_rounds },
         { "bytes_up", GS_I64, &c->bytes_up },
@@ -137,6 +140,32 @@ static int cache_data(struct gs_federation *f, struct gs_err *err)
     return s->valid_every ? gs_clients_cache(&f->data, GS_VALID, &budget, err) : 0;
 }
 
+/* Validation has no noise. If it steers the run and shows the training clients' own samples, the
+ * accountant's epsilon is no bound. */
+static int check_steering(struct gs_federation *f, struct gs_err *err)
+{
+    const struct gs_fed_settings *s = f->settings;
+    struct gs_names train = { 0 }, valid = { 0 };
+
+    if (!f->privacy.exact || !f->data.splits[GS_VALID].samples || !s->valid_every ||
+        !(s->run.keep == GS_KEEP_BEST || s->fall_back || s->rate_decay != 1 ||
+          s->schedule.type == GS_PLATEAU))
+        return 0;
+    const bool failed = gs_clients_names(&f->data, GS_TRAIN, &train, err) < 0 ||
+                        gs_clients_names(&f->data, GS_VALID, &valid, err) < 0 ||
+                        gs_names_index(&train, err) < 0;
+
+    for (uint32_t c = 0; !failed && c < valid.count; c++)
+        f->privacy.exact &=
+            gs_names_find(&train, gs_name(&valid, c), strlen(gs_name(&valid, c))) == GS_NO_NAME;
+    if (!f->privacy.exact)
+        gs_warn("the training clients' own validation samples steer this run without noise, so "
+                "its epsilon is no bound; give --val-freq 0");
+    gs_names_free(&train);
+    gs_names_free(&valid);
+    return failed ? -1 : 0;
+}
+
 int gs_federation_init(struct gs_federation *f, struct gs_err *err)
 {
     /* The seed would give away the noise, and the data's digest would confirm a guess at the data.
@@ -148,7 +177,7 @@ int gs_federation_init(struct gs_federation *f, struct gs_err *err)
         gs_fed_net_build(&f->net, s, &f->data, &f->run.meta, err) < 0 ||
         check_against_net(f, err) < 0 || gs_frozen_init(&f->frozen, &f->net, s, err) < 0 ||
         gs_privacy_init(&f->privacy, s, f->data.splits[GS_TRAIN].clients, err) < 0 ||
-        allocate(f, err) < 0 || register_state(f, err) < 0 ||
+        check_steering(f, err) < 0 || allocate(f, err) < 0 || register_state(f, err) < 0 ||
         (s->personalize && add_personal(f, err) < 0) || cache_data(f, err) < 0 ||
         (s->log_clients && gs_rank() == 0 &&
          gs_clients_names(&f->data, GS_TRAIN, &f->names, err) < 0))
@@ -160,6 +189,8 @@ int gs_federation_init(struct gs_federation *f, struct gs_err *err)
                                       .best_accuracy = -INFINITY,
                                       .best_f1 = -INFINITY };
     f->run.withheld = f->privacy.noisy ? secrets : NULL;
+    f->run.check_init = gs_fed_warn_of_coding;
+    f->run.check_init_context = &f->data;
     f->run.unit = "rounds";
     f->run.total = s->rounds;
     return 0;

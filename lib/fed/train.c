@@ -42,8 +42,11 @@ static int snapshot(struct gs_federation *f, const char *name, struct gs_err *er
         return 0;
 
     char *path = gs_format(err, "%s/%s.shard", f->settings->snapshots, name);
-    int rc = path ? gs_run_write_snapshot(&f->run, path, err) : -1;
+    int rc = path && gs_privacy_record(&f->privacy, &f->run.meta, err) == 0
+                 ? gs_run_write_snapshot(&f->run, path, err)
+                 : -1;
 
+    gs_privacy_unrecord(&f->run.meta);
     free(path);
     return rc;
 }
@@ -77,6 +80,8 @@ static int validate(struct gs_federation *f, bool *best, struct gs_err *err)
                                                          : s.accuracy,
                          best, err) < 0)
         return -1;
+    if (*best)
+        f->carried.best_round = f->run.done;
     gs_schedule_validated(&f->settings->schedule, s.loss);
     gs_fed_log_eval(f, GS_VALID, &s, gs_now() - started, *best);
     return 0;
@@ -146,6 +151,12 @@ static void warn_of_losses(const struct gs_federation *f)
     if (c->idle_rounds)
         gs_warn("%" PRIu64 " of %" PRIu64 " rounds had no update to apply", c->idle_rounds,
                 f->run.done);
+    if (gs_run_keeps_best(&f->run) && c->best_round == 0 && f->run.done > 0)
+        gs_warn("no round validated better than the start, so the model has the starting weights; "
+                "--keep last gives the trained ones");
+    else if (gs_run_keeps_best(&f->run) && c->best_round < f->run.done)
+        gs_note("the model has the weights of round %" PRIu64 ", which validated best",
+                c->best_round);
 }
 
 /* The last weights get their chance to be the best. This comes after the last checkpoint, so that
@@ -179,7 +190,8 @@ int gs_fed_train(struct gs_fed_settings *s, struct gs_opt *opts, struct gs_err *
 
     if (gs_run_open(&f.run, &s->run, opts, err) < 0 || gs_clients_open(&f.data, s->data, err) < 0 ||
         gs_comm_agree(gs_federation_init(&f, err), err) < 0 ||
-        gs_comm_agree(make_folder(s->snapshots, err), err) < 0 || gs_run_begin(&f.run, err) < 0)
+        gs_comm_agree(make_folder(s->snapshots, err), err) < 0 || gs_run_begin(&f.run, err) < 0 ||
+        gs_privacy_salt(&f.privacy, &f.run, err) < 0)
         goto done;
     if (f.privacy.noisy && !gs_opt_given(opts, "--seed"))
         gs_warn("anyone can work out the noise of the default seed; for a model that is to be "

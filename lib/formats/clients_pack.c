@@ -5,6 +5,7 @@
 
 #include "base/message.h"
 #include "formats/central.h"
+#include "formats/clients_manifest.h"
 #include "formats/encode.h"
 #include "formats/source.h"
 
@@ -66,7 +67,7 @@ static int is_json(struct gs_stream *in, bool *json, struct gs_err *err)
 
     if (gs_stream_peek(in, 4096, &bytes, &size, err) < 0)
         return -1;
-    while (at < size && memchr(" \t\r\n\xef\xbb\xbf", bytes[at], 7))
+    while (at < size && bytes[at] && strchr(" \t\r\n\xef\xbb\xbf", bytes[at]))
         at++;
     *json = (at < size && (bytes[at] == '{' || bytes[at] == '[')) ||
             (suffix && strcmp(suffix, ".json") == 0);
@@ -203,13 +204,15 @@ int gs_pack_clients(struct gs_pack_clients_params *p, struct gs_err *err)
     struct gs_clients_draft draft = { .seed = p->seed };
     struct gs_ids classes = { 0 };
     struct gs_pile piles[GS_SPLITS];
+    struct gs_dict paths = { 0 };
     struct gs_output *out = NULL;
     bool pixels = false;
     int rc = -1;
 
     for (size_t s = 0; s < GS_SPLITS; s++)
         piles[s] = (struct gs_pile){ .classes = &classes };
-    if (check(p, err) < 0 || gs_flute_load(&p->config, err) < 0 || take_config(p, err) < 0 ||
+    if (check(p, err) < 0 || gs_clients_manifest(p, &draft.problem, &paths, err) < 0 ||
+        gs_flute_load(&p->config, err) < 0 || take_config(p, err) < 0 ||
         (p->split_ratio && gs_split_parse(p->split_ratio, draft.deal, err) < 0) ||
         gs_output_open(&out, p->out, GS_OUTPUT_SHARD, err) < 0 || read_all(piles, p, err) < 0)
         goto done;
@@ -232,6 +235,7 @@ done:
     gs_ids_free(&classes);
     gs_clients_draft_free(&draft);
     gs_output_free(out);
+    gs_dict_free(&paths);
     gs_flute_free(&p->config);
     return rc;
 }

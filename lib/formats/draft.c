@@ -6,6 +6,7 @@
 
 #include "base/bits.h"
 #include "base/message.h"
+#include "base/room.h"
 #include "formats/draft_targets.h"
 
 void gs_draft_remark(struct gs_draft *d, const char *fmt, ...)
@@ -43,6 +44,38 @@ int gs_draft_file(struct gs_draft *d, struct gs_source *source, uint32_t file, e
     return rc;
 }
 
+int gs_draft_open(struct gs_stream **in, struct gs_source *source, const char *pattern,
+                  struct gs_err *err)
+{
+    const uint32_t file = gs_source_find(source, pattern, 0);
+
+    *in = NULL;
+    if (file == GS_NO_NAME)
+        return gs_fail(err, "%s: lacks %s", source->name, pattern);
+    const uint32_t second = gs_source_find(source, pattern, file + 1);
+
+    if (second != GS_NO_NAME)
+        return gs_fail(err, "%s: holds both %s and %s; name one data set", source->name,
+                       gs_name(&source->paths, file), gs_name(&source->paths, second));
+    return gs_source_read(in, source, file, err);
+}
+
+int gs_draft_edge(struct gs_draft *d, uint32_t source, uint32_t target, struct gs_err *err)
+{
+    if (gs_grow(&d->edges, d->n_edges + 1, err) < 0)
+        return -1;
+    d->edges.at[d->n_edges++] = (struct gs_edge){ source, target };
+    return 0;
+}
+
+int gs_draft_close_nodes(struct gs_draft *d, const char *file, struct gs_err *err)
+{
+    if (d->nodes.count == 0)
+        return gs_fail(err, "%s: has no rows", file);
+    d->nodes.state = GS_IDS_CLOSED;
+    return (d->node_file = gs_strdup(file, err)) ? 0 : -1;
+}
+
 /* Whether the ids are row numbers, but not those of their own rows. */
 static bool are_shuffled_rows(const struct gs_ids *nodes)
 {
@@ -66,6 +99,11 @@ int gs_draft_rows(struct gs_draft *d, uint64_t rows, const char *file, struct gs
         return gs_fail(err, "%s: %" PRIu64 " nodes; a graph has from 1 to %d", file, rows,
                        GS_MAX_NODES);
     if (d->nodes.state == GS_IDS_OPEN) {
+        /* A small file may declare more nodes than their offsets, labels and ids have room for. */
+        if (gs_expect_room(24 * (double)rows, err) < 0) {
+            gs_err_prefix(err, "%s: %" PRIu64 " nodes", file, rows);
+            return -1;
+        }
         d->nodes.state = GS_IDS_ROWS;
         d->nodes.count = (uint32_t)rows;
         d->nodes.first = d->p->first_id;
@@ -100,7 +138,9 @@ int gs_draft_node(struct gs_draft *d, struct gs_field id, uint32_t *node, struct
     if (nodes->state == GS_IDS_CLOSED)
         return gs_fail(err, "node '%.*s' has no row in %s%s", GS_SHOW(id),
                        d->node_file ? d->node_file : "the edges or labels",
-                       d->guessed_ids ? "; if that has no ids, give --id-column none" : "");
+                       gs_ids_mix_accents(nodes, id) ? "; " GS_MIXED_ACCENTS
+                       : d->guessed_ids              ? "; if that has no ids, give --id-column none"
+                                                     : "");
     return gs_fail(err,
                    "node '%.*s' has no row in %s, which holds nodes %" PRIu32 " to %" PRIu64 "%s",
                    GS_SHOW(id), d->node_file, nodes->first, (uint64_t)nodes->first + known - 1,
@@ -148,7 +188,7 @@ int gs_draft_reach_label(struct gs_draft *d, uint32_t node, struct gs_err *err)
     return 0;
 }
 
-/* Move row v to numbers[v], following the cycles so that features are not held twice. */
+/* Move row v to numbers[v], following the cycles so that nothing is held twice. */
 static int permute_rows(void *rows, size_t size, const uint32_t *numbers, uint32_t count,
                         struct gs_err *err)
 {
@@ -174,8 +214,7 @@ static int sort_nodes(struct gs_draft *d, struct gs_graph *g, struct gs_err *err
     uint32_t *numbers = gs_ids_sort(&d->nodes, NULL, &g->node_names, err);
     int rc = -1;
 
-    if (numbers &&
-        permute_rows(g->features, g->width * sizeof *g->features, numbers, g->nodes, err) == 0 &&
+    if (numbers && gs_feature_rows_permute(&d->features, numbers, err) == 0 &&
         permute_rows(g->labels, sizeof *g->labels, numbers, g->nodes, err) == 0 &&
         (!g->targets || permute_rows(g->targets, g->classes, numbers, g->nodes, err) == 0))
         rc = permute_rows(g->split, sizeof *g->split, numbers, g->nodes, err);
@@ -301,13 +340,12 @@ int gs_draft_finish(struct gs_draft *d, struct gs_graph *g, struct gs_edge_count
                     struct gs_err *err)
 {
     *g = (struct gs_graph){ .nodes = d->nodes.count,
-                            .width = d->width,
+                            .width = d->features.width,
                             .directed = d->p->directed,
-                            .features = d->features.at,
+                            .spooled = d->features.width ? &d->features.spool : NULL,
                             .split = d->split };
-    d->features.at = NULL;
     d->split = NULL;
-    if ((!g->features && !(g->features = gs_alloc(0, sizeof *g->features, err))) ||
+    if (!(g->features = gs_alloc(0, sizeof *g->features, err)) ||
         (!g->split && !(g->split = gs_zalloc(g->nodes, sizeof *g->split, err))) ||
         (d->p->multi_label ? gs_draft_finish_targets(d, g, err) : sort_classes(d, g, err)) < 0 ||
         (d->class_names.count && name_classes(d, g, err) < 0))
@@ -329,7 +367,7 @@ void gs_draft_free(struct gs_draft *d)
     gs_names_free(&d->node_names);
     gs_names_free(&d->class_names);
     free(d->node_file);
-    free(d->features.at);
+    gs_feature_rows_free(&d->features);
     gs_names_free(&d->feature_headings);
     free(d->labels.at);
     free(d->targets.members.at);

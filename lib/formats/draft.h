@@ -5,6 +5,7 @@
 #define GS_FORMATS_DRAFT_H
 
 #include "data/graph.h"
+#include "formats/feature_rows.h"
 #include "formats/graph_pack.h"
 #include "formats/ids.h"
 #include "formats/npy.h"
@@ -27,10 +28,10 @@ struct gs_draft_targets {
     bool remarked;            /* on a word that means unlabelled */
 };
 
-/* Set `p` and `dialects`, and zero the rest. Until the end, nodes and classes are numbered in
- * order of appearance. */
+/* Set `p`, `dialects` and features.normalize, and zero the rest. Until the end, nodes and classes
+ * are numbered in order of appearance. */
 struct gs_draft {
-    const struct gs_pack_graph_params *p;
+    struct gs_pack_graph_params *p; /* a format settles what it knows better */
     struct gs_dialect dialects[GS_ROLES];
     bool by_position; /* the format has no id or label columns to look for */
     enum { GS_EITHER_WAY, GS_PAIRS_IN_ROWS, GS_PAIRS_IN_COLUMNS } square_edges; /* a 2x2 array */
@@ -40,8 +41,7 @@ struct gs_draft {
     bool guessed_ids;                        /* from a column that only looked like ids */
     struct gs_names node_names, class_names; /* by row and by label, if the format lists them */
 
-    GS_ARRAY(float) features;
-    uint32_t width;
+    struct gs_feature_rows features;
     struct gs_names feature_headings; /* those that the user did not choose */
     GS_ARRAY(uint32_t) labels;        /* GS_NO_NAME where none was given */
     uint32_t n_labels;
@@ -70,11 +70,28 @@ GS_MUST_USE int gs_draft_read(struct gs_draft *d, struct gs_stream *in, enum gs_
 GS_MUST_USE int gs_draft_file(struct gs_draft *d, struct gs_source *source, uint32_t file,
                               enum gs_role role, enum gs_split set, struct gs_err *err);
 
-/* Whole formats, each with a test for it. */
+/* Whole data sets, each with a test for it. */
 bool gs_is_ogb(const struct gs_source *source);
-GS_MUST_USE int gs_draft_ogb(struct gs_draft *d, struct gs_source *source, struct gs_err *err);
 bool gs_is_npz(const struct gs_source *source);
+bool gs_is_linqs(const struct gs_source *source);
+bool gs_is_graphsaint(const struct gs_source *source);
+bool gs_is_dgl_csv(const struct gs_source *source);
+GS_MUST_USE int gs_draft_ogb(struct gs_draft *d, struct gs_source *source, struct gs_err *err);
 GS_MUST_USE int gs_draft_npz(struct gs_draft *d, struct gs_source *source, struct gs_err *err);
+GS_MUST_USE int gs_draft_linqs(struct gs_draft *d, struct gs_source *source, struct gs_err *err);
+GS_MUST_USE int gs_draft_graphsaint(struct gs_draft *d, struct gs_source *source,
+                                    struct gs_err *err);
+GS_MUST_USE int gs_draft_dgl_csv(struct gs_draft *d, struct gs_source *source, struct gs_err *err);
+
+/* Whether the user asked for a new split, so that the data's own is not to be read. */
+static inline bool gs_draft_resplits(const struct gs_draft *d)
+{
+    return d->p->split_ratio || d->p->stratify || d->p->per_class;
+}
+
+/* The one file of the source that matches the pattern; having none or several is a failure. */
+GS_MUST_USE int gs_draft_open(struct gs_stream **in, struct gs_source *source, const char *pattern,
+                              struct gs_err *err);
 
 /* Note that `file` has a row per node, in the nodes' order; or fail if it cannot have. */
 GS_MUST_USE int gs_draft_rows(struct gs_draft *d, uint64_t rows, const char *file,
@@ -91,6 +108,20 @@ GS_MUST_USE int gs_draft_node_in(struct gs_draft *d, const struct gs_table *tabl
 /* The class with this name, which may be new. On failure the caller adds the file and line. */
 GS_MUST_USE int gs_draft_class(struct gs_draft *d, struct gs_field name, uint32_t *class,
                                struct gs_err *err);
+
+/* Give the node this label, or with --multi-label this list of classes. Likewise. */
+GS_MUST_USE int gs_draft_label(struct gs_draft *d, uint32_t node, struct gs_field label,
+                               struct gs_err *err);
+
+/* Put the node in a set, once all nodes are known. Likewise. */
+GS_MUST_USE int gs_draft_member(struct gs_draft *d, uint32_t node, enum gs_split set,
+                                struct gs_err *err);
+
+GS_MUST_USE int gs_draft_edge(struct gs_draft *d, uint32_t source, uint32_t target,
+                              struct gs_err *err);
+
+/* Say that the rows of features so far, from `file`, are all the nodes that there are. */
+GS_MUST_USE int gs_draft_close_nodes(struct gs_draft *d, const char *file, struct gs_err *err);
 
 /* Extend `labels` as far as this node. */
 GS_MUST_USE int gs_draft_reach_label(struct gs_draft *d, uint32_t node, struct gs_err *err);

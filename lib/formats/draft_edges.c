@@ -1,8 +1,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "formats/draft.h"
 #include "formats/heading.h"
+#include "formats/numbered_edges.h"
 
 enum { CHUNK = 1024, MAX_UNNAMED_COLUMNS = 4 };
 
@@ -76,6 +76,15 @@ static bool first_edge_is_suspect(const struct gs_draft *d, const struct gs_tabl
     return t->doubtful && !d->node_file;
 }
 
+/* Whether no other file names nodes, before the edges or after them. */
+static bool is_only_file(const struct gs_draft *d)
+{
+    const struct gs_pack_graph_params *p = d->p;
+
+    return !d->by_position && d->nodes.state == GS_IDS_OPEN && d->nodes.count == 0 &&
+           !p->first_id && !p->sets[GS_TRAIN] && !p->sets[GS_VALID] && !p->sets[GS_TEST];
+}
+
 static int read_table(struct gs_draft *d, struct gs_table *t, struct gs_err *err)
 {
     size_t ends[2] = { 0, 1 };
@@ -83,7 +92,8 @@ static int read_table(struct gs_draft *d, struct gs_table *t, struct gs_err *err
 
     if (t->sample_rows > 0 && choose_ends(d, t, ends, err) < 0)
         return -1;
-    while ((rc = gs_table_next(t, err)) > 0) {
+    rc = is_only_file(d) ? gs_draft_numbered_edges(d, t, ends, err) : gs_table_next(t, err);
+    for (; rc > 0; rc = gs_table_next(t, err)) {
         if (gs_grow(&d->edges, d->n_edges + 1, err) < 0)
             return -1;
         struct gs_edge *edge = &d->edges.at[d->n_edges++];
@@ -95,7 +105,7 @@ static int read_table(struct gs_draft *d, struct gs_table *t, struct gs_err *err
     if (rc == 0 && d->n_edges > 0 && first_edge_is_suspect(d, t))
         return gs_fail(err,
                        "%s: the first row ('%.*s', '%.*s') may be an edge or a header; give "
-                       "--header edges or --no-header edges (METIS files cannot be read)",
+                       "--header edges, --no-header edges or --edge-format metis",
                        t->name, GS_SHOW(gs_table_sample(t, 0, 0)),
                        GS_SHOW(gs_table_sample(t, 0, 1)));
     return rc;

@@ -13,7 +13,7 @@ struct plan {
     bool reads_labels;
 };
 
-static int set_label(struct gs_draft *d, uint32_t node, struct gs_field label, struct gs_err *err)
+int gs_draft_label(struct gs_draft *d, uint32_t node, struct gs_field label, struct gs_err *err)
 {
     uint32_t number;
 
@@ -202,8 +202,6 @@ static int plan_features(const struct gs_draft *d, const struct gs_table *t, str
                            t->name, c + 1, GS_SHOW(gs_table_sample(t, t->sample_rows - 1, c)));
         plan->features[plan->width++] = c;
     }
-    if (plan->width > GS_MAX_WIDTH)
-        return gs_fail(err, "%s: more than %d features", t->name, GS_MAX_WIDTH);
     return 0;
 }
 
@@ -361,13 +359,13 @@ static int read_row(struct gs_draft *d, const struct gs_table *t, const struct p
         return gs_table_fail(t, err, "a second row for node '%.*s'%s",
                              GS_SHOW(gs_table_field(t, plan->id)),
                              d->guessed_ids ? "; if these are no ids, give --id-column none" : "");
-    if (plan->width > 0 &&
-        (gs_grow(&d->features, (row + (size_t)1) * plan->width, err) < 0 ||
-         gs_table_reals(t, plan->features, plan->width, d->features.at + row * plan->width, err)))
+    if (gs_table_reals(t, plan->features, plan->width, d->features.row, err) < 0)
         return -1;
+    if (plan->width > 0 && gs_feature_rows_put(&d->features, err) < 0)
+        return gs_table_blame(t, err);
     if (plan->reads_labels &&
         (plan->classes ? gs_draft_flag_row(d, node, t, plan->flags, err)
-                       : set_label(d, node, gs_table_field(t, plan->label), err)) < 0)
+                       : gs_draft_label(d, node, gs_table_field(t, plan->label), err)) < 0)
         return gs_table_blame(t, err);
     return 0;
 }
@@ -381,9 +379,8 @@ static int read_rows(struct gs_draft *d, struct gs_table *t, const struct plan *
     uint32_t rows = 0;
     int rc;
 
-    if (d->nodes.state == GS_IDS_ROWS && !is_labels &&
-        gs_reserve(&d->features, d->nodes.count * plan->width, err) < 0)
-        return -1;
+    if (!is_labels && gs_feature_rows_start(&d->features, d->nodes.count, plan->width, err) < 0)
+        return gs_fail_in(err, t->name);
     for (; (rc = gs_table_next(t, err)) > 0; rows++) {
         if (rows == 0)
             skipped_at_top = t->skipped;
@@ -395,10 +392,7 @@ static int read_rows(struct gs_draft *d, struct gs_table *t, const struct plan *
     d->skipped += t->skipped;
     if (rc < 0 || plan->id == GS_NO_COLUMN)
         return rc < 0 ? -1 : gs_draft_rows(d, rows, t->name, err);
-    if (is_labels)
-        return 0;
-    d->nodes.state = GS_IDS_CLOSED;
-    return (d->node_file = gs_strdup(t->name, err)) ? 0 : -1;
+    return is_labels ? 0 : gs_draft_close_nodes(d, t->name, err);
 }
 
 /* A first row of words, whose label no other node shares, may well have been a header. */
@@ -427,12 +421,28 @@ static int read_table(struct gs_draft *d, struct gs_stream *in, enum gs_role rol
         rc = read_rows(d, &t, &plan, is_labels, err);
     if (rc == 0 && t.doubtful && first_file && plan.reads_labels)
         rc = check_first_label(d, &t, err);
-    if (!is_labels)
-        d->width = (uint32_t)plan.width;
     free(plan.features);
     free(plan.flags);
     free(plan.is_flag);
     gs_table_close(&t);
+    return rc;
+}
+
+static int read_feature_columns(struct gs_feature_rows *f, struct gs_npy *a, struct gs_err *err)
+{
+    struct gs_spool columns = { 0 };
+    float chunk[4096];
+    int rc = 0;
+
+    while (rc == 0 && a->done < a->count) {
+        const size_t count = gs_min(GS_COUNT(chunk), a->count - a->done);
+
+        if ((rc = gs_npy_floats(a, chunk, count, err)) == 0)
+            rc = gs_spool_put(&columns, chunk, count * sizeof *chunk, err);
+    }
+    if (rc == 0)
+        rc = gs_feature_rows_transpose(f, &columns, err);
+    gs_spool_free(&columns);
     return rc;
 }
 
@@ -445,10 +455,19 @@ static int read_feature_array(struct gs_draft *d, struct gs_npy *a, struct gs_er
     if (a->kind != 'O' && (a->dims < 1 || a->dims > 2 || a->shape[1] > GS_MAX_WIDTH))
         return gs_fail(err, "%s: has shape %s; features are nodes x up to %d values", a->name,
                        a->shape_text, GS_MAX_WIDTH);
-    if (gs_reserve(&d->features, a->count, err) < 0 || gs_npy_matrix(a, d->features.at, err) < 0)
+    if (a->kind == 'O') /* this says what to do with a pickle */
+        return gs_npy_floats(a, NULL, 1, err);
+    if (gs_draft_rows(d, a->shape[0], a->name, err) < 0)
         return -1;
-    d->width = (uint32_t)a->shape[1];
-    return gs_draft_rows(d, a->shape[0], a->name, err);
+    if (gs_feature_rows_start(&d->features, a->shape[0], a->shape[1], err) < 0)
+        return gs_fail_in(err, a->name);
+    if (a->fortran)
+        return read_feature_columns(&d->features, a, err);
+    for (uint64_t v = 0; a->count > 0 && v < a->shape[0]; v++)
+        if (gs_npy_floats(a, d->features.row, a->shape[1], err) < 0 ||
+            gs_feature_rows_put(&d->features, err) < 0)
+            return -1;
+    return 0;
 }
 
 static int read_label_array(struct gs_draft *d, struct gs_npy *a, struct gs_err *err)
@@ -470,7 +489,7 @@ static int read_label_array(struct gs_draft *d, struct gs_npy *a, struct gs_err 
     for (uint32_t v = 0; v < gs_min(a->count, GS_MAX_NODES); v++) {
         if (gs_npy_text(a, &label, err) < 0)
             return -1;
-        if (set_label(d, v, label, err) < 0) {
+        if (gs_draft_label(d, v, label, err) < 0) {
             gs_err_prefix(err, "%s: row %" PRIu32 " (from 0)", a->name, v);
             return -1;
         }

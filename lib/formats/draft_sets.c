@@ -5,8 +5,10 @@
 #include "formats/draft.h"
 #include "formats/heading.h"
 
-static int add_node(struct gs_draft *d, uint32_t node, enum gs_split set, struct gs_err *err)
+int gs_draft_member(struct gs_draft *d, uint32_t node, enum gs_split set, struct gs_err *err)
 {
+    if (!d->split && !(d->split = gs_zalloc(d->nodes.count, sizeof *d->split, err)))
+        return -1;
     const enum gs_split held = d->split[node];
 
     d->skipped += held == set;
@@ -51,7 +53,7 @@ static int read_mask_table(struct gs_draft *d, struct gs_table *t, size_t column
             return -1;
         if (value != 0 && value != 1)
             return gs_table_fail(t, err, "%g in a mask of zeros and ones", value);
-        if (value == 1 && rows < d->nodes.count && add_node(d, (uint32_t)rows, set, err) < 0)
+        if (value == 1 && rows < d->nodes.count && gs_draft_member(d, (uint32_t)rows, set, err) < 0)
             return gs_table_blame(t, err);
     }
     return rc < 0 ? -1 : gs_draft_rows(d, rows, t->name, err);
@@ -71,7 +73,7 @@ static int read_table(struct gs_draft *d, struct gs_table *t, enum gs_split set,
     while ((rc = gs_table_next(t, err)) > 0) {
         if (gs_draft_node_in(d, t, column, &node, err) < 0)
             return -1;
-        if (add_node(d, node, set, err) < 0)
+        if (gs_draft_member(d, node, set, err) < 0)
             return gs_table_blame(t, err);
     }
     return rc;
@@ -97,7 +99,7 @@ static int read_masks(struct gs_draft *d, struct gs_npy *a, const int64_t *value
     d->chose_split |= masks > 1;
     for (uint32_t v = 0; v < nodes; v++)
         if (values[contiguous ? chosen * nodes + v : v * masks + chosen] &&
-            add_node(d, v, set, err) < 0) {
+            gs_draft_member(d, v, set, err) < 0) {
             gs_err_prefix(err, "%s", a->name);
             return -1;
         }
@@ -124,7 +126,7 @@ static int read_numbers(struct gs_draft *d, struct gs_npy *a, int64_t *values, e
             return -1;
         if (node == GS_NO_NAME)
             return gs_fail(err, "%s: the graph has no node %" PRId64, a->name, values[i]);
-        if (add_node(d, node, set, err) < 0) {
+        if (gs_draft_member(d, node, set, err) < 0) {
             gs_err_prefix(err, "%s", a->name);
             return -1;
         }
@@ -147,7 +149,7 @@ static int read_array(struct gs_draft *d, struct gs_npy *a, enum gs_split set, s
     for (uint64_t i = 0; i < a->count; i++) {
         if (gs_npy_text(a, &id, err) < 0)
             return -1;
-        if (gs_draft_node(d, id, &node, err) < 0 || add_node(d, node, set, err) < 0) {
+        if (gs_draft_node(d, id, &node, err) < 0 || gs_draft_member(d, node, set, err) < 0) {
             gs_err_prefix(err, "%s", a->name);
             return -1;
         }

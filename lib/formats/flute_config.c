@@ -278,6 +278,8 @@ static void remark(const struct gs_flute_config *c, struct gs_opt *opts, const c
     gs_flute_warn_unknown(&c->keys, source);
     if (c->path && !gs_flute_get(c, "strategy") && !gs_opt_given(opts, "--strategy"))
         gs_note("%s: names no strategy, and so has DGA, as in FLUTE's first releases", source);
+    if (c->path && !gs_flute_get(c, MODEL "model_type") && !gs_opt_given(opts, "--arch"))
+        gs_note("%s: names no model_type, and so has the default --arch", source);
     for (size_t i = 0; i < GS_COUNT(idle); i++)
         if (is_on(c, idle[i]))
             gs_note("%s: %s does nothing, as in FLUTE", source, idle[i]);
@@ -309,4 +311,17 @@ int gs_flute_apply(struct gs_flute_config *c, struct gs_opt *opts, struct gs_err
             return -1;
     remark(c, opts, c->path ? c->path : "--set");
     return 0;
+}
+
+void gs_flute_explain(const struct gs_flute_config *c, struct gs_err *err)
+{
+    for (const struct gs_flute_key *k = gs_flute_keys; k->key; k++) {
+        const size_t length = strlen(k->option);
+
+        if (strncmp(err->text, k->option, length) == 0 && strchr(" :", err->text[length]) &&
+            gs_flute_get(c, k->key)) {
+            gs_err_prefix(err, "%s: %s", c->path ? c->path : "--set", k->key);
+            return;
+        }
+    }
 }

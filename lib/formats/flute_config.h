@@ -31,6 +31,9 @@ GS_MUST_USE int gs_flute_path(struct gs_flute_config *c, const char *key, const 
  * be honoured. Warns of keys that mean nothing to FLUTE either. */
 GS_MUST_USE int gs_flute_apply(struct gs_flute_config *c, struct gs_opt *opts, struct gs_err *err);
 
+/* If a failure starts with an option that a key has set, put the file and that key before it. */
+void gs_flute_explain(const struct gs_flute_config *c, struct gs_err *err);
+
 void gs_flute_free(struct gs_flute_config *c);
 
 #endif

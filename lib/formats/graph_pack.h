@@ -6,17 +6,22 @@
 
 #define GS_UNLABELLED_WORDS "nan,na,n/a,#n/a,null,none,?,-,-1"
 
+#define GS_EDGE_FORMATS "auto|table|metis"
+enum gs_edge_format { GS_ANY_EDGES, GS_TABLE_EDGES, GS_METIS_EDGES };
+
 /* Texts are as the user gave them, or NULL. */
 struct gs_pack_graph_params {
     const char *edges, *features, *labels, *sets[GS_SPLITS];
     const char *edge_columns, *id_column, *label_column, *feature_columns, *unlabelled;
     const char *delimiter, *header, *no_header;
-    uint32_t decimal;  /* 0 to detect, 1 for a point, 2 for a comma */
-    uint32_t comments; /* enum gs_choice */
+    uint32_t decimal;     /* 0 to detect, 1 for a point, 2 for a comma */
+    uint32_t comments;    /* enum gs_choice */
+    uint32_t edge_format; /* enum gs_edge_format */
     uint32_t first_id;
-    const char *split, *split_ratio;
+    bool first_id_given;
+    const char *split, *split_ratio, *per_class;
     uint64_t seed;
-    bool no_quotes, directed, normalize_rows, multi_label;
+    bool no_quotes, directed, normalize_rows, multi_label, stratify, degree_features;
 };
 
 /* Pack the folder, archive or file `in` ("-" is standard input, unless p->edges is given), and

@@ -176,6 +176,30 @@ static int warn_of_twins(const struct gs_names *names, const char *noun, struct 
     return rc;
 }
 
+enum { COMPOSED = 1, DECOMPOSED = 2 };
+
+static unsigned accents(struct gs_field name)
+{
+    unsigned kinds = 0;
+
+    /* By UTF-8's first bytes: U+00C0 to U+027F, and U+0300 to U+037F. */
+    for (size_t i = 0; i < name.length; i++) {
+        const uint8_t byte = (uint8_t)name.text[i];
+
+        kinds |= byte >= 0xc3 && byte <= 0xc9   ? COMPOSED
+                 : byte == 0xcc || byte == 0xcd ? DECOMPOSED
+                                                : 0;
+    }
+    return kinds;
+}
+
+bool gs_ids_mix_accents(const struct gs_ids *ids, struct gs_field also)
+{
+    const struct gs_field all = { ids->names.text.at, ids->names.size };
+
+    return (accents(all) | accents(also)) == (COMPOSED | DECOMPOSED);
+}
+
 int gs_ids_warn_of_strays(const struct gs_ids *ids, const char *noun, struct gs_err *err)
 {
     const struct gs_names *names = &ids->names;
@@ -192,6 +216,12 @@ int gs_ids_warn_of_strays(const struct gs_ids *ids, const char *noun, struct gs_
     }
     if (word && words <= 2 + names->count / 1000 && 2 * words < names->count)
         gs_warn("'%s' was taken for a %s, although nearly all others are numbers", word, noun);
+    else if (names->count > 2 && gs_field_among(gs_field(gs_name(names, names->count - 1)),
+                                                "total,totals,grand total,sum,mean,average"))
+        gs_warn("'%s' was taken for a %s; if that row sums up the others, remove it",
+                gs_name(names, names->count - 1), noun);
+    if (gs_ids_mix_accents(ids, gs_field("")))
+        gs_warn("each %s is kept as it is spelt, and " GS_MIXED_ACCENTS, noun);
     return warn_of_twins(names, noun, err);
 }
 

@@ -37,6 +37,10 @@ GS_MUST_USE uint32_t *gs_ids_sort(const struct gs_ids *ids, const bool *omit,
 GS_MUST_USE int gs_ids_warn_of_strays(const struct gs_ids *ids, const char *noun,
                                       struct gs_err *err);
 
+/* Whether the names and `also` have accents both as part of a letter and as marks of their own. */
+#define GS_MIXED_ACCENTS "accents are encoded in two ways; normalise the files with uconv -x nfc"
+bool gs_ids_mix_accents(const struct gs_ids *ids, struct gs_field also);
+
 void gs_ids_free(struct gs_ids *ids);
 
 #endif

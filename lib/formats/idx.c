@@ -71,7 +71,7 @@ static float value_of(uint8_t type, uint64_t bits)
 
 int gs_idx_floats(struct gs_idx *a, float *values, size_t count, struct gs_err *err)
 {
-    size_t item = item_size(a->type), size;
+    size_t item = gs_max(item_size(a->type), 1), size;
     const uint8_t *bytes;
 
     while (count > 0) {

@@ -55,8 +55,9 @@ static bool cut(const char *line, bool id_first, uint64_t *id, struct gs_field *
         digits++;
     if (digits + 1 >= length || !strchr(DELIMITERS, line[id_first ? digits : length - 1 - digits]))
         return false;
-    *name = gs_field_trim(
-        (struct gs_field){ id_first ? line + digits + 1 : line, length - digits - 1 });
+    *name = (struct gs_field){ id_first ? line + digits + 1 : line, length - digits - 1 };
+    name->length = gs_min(name->length, strcspn(name->text, "\t")); /* further columns */
+    *name = gs_field_trim(*name);
     return gs_field_digits((struct gs_field){ id_first ? line : line + length - digits, digits },
                            id);
 }
@@ -79,18 +80,42 @@ static bool fits(struct gs_field *by_id, const struct gs_names *lines, uint32_t 
     return true;
 }
 
+/* Whether lines that are no map were still meant as one: they have columns, or all have ids. */
+static bool has_columns(const struct gs_names *lines)
+{
+    bool numbered = lines->count > 2;
+
+    for (uint32_t i = 0; i < lines->count; i++) {
+        const char *line = gs_name(lines, i);
+        struct gs_field name;
+        uint64_t id;
+
+        if (strchr(line, '\t'))
+            return true;
+        numbered &= i == 0 || cut(line, true, &id, &name) ||
+                    (cut(line, false, &id, &name) && line[name.length] != ' ');
+    }
+    return numbered;
+}
+
 static int arrange(struct gs_name_map *map, const struct gs_names *lines, struct gs_field *by_id,
-                   struct gs_err *err)
+                   const char *file, struct gs_err *err)
 {
     uint64_t stated;
 
     map->counted = lines->count > 1 && gs_field_digits(gs_field(gs_name(lines, 0)), &stated) &&
                    stated == lines->count - 1 &&
                    (fits(by_id, lines, 1, false) || fits(by_id, lines, 1, true));
-    const bool has_ids =
-        map->counted || fits(by_id, lines, 0, true) || fits(by_id, lines, 0, false);
+    const bool bare =
+        !map->counted && (fits(by_id, lines, 0, true) || fits(by_id, lines, 0, false));
+    const bool headed =
+        map->counted || (!bare && lines->count > 2 &&
+                         (fits(by_id, lines, 1, true) || fits(by_id, lines, 1, false)));
+    const bool has_ids = bare || headed;
 
-    for (uint32_t id = 0; id < lines->count - map->counted; id++) {
+    if (!has_ids && has_columns(lines))
+        return gs_fail(err, "%s: its ids must count from 0, each once, beside their names", file);
+    for (uint32_t id = 0; id < lines->count - headed; id++) {
         const struct gs_field name = has_ids ? by_id[id] : gs_field(gs_name(lines, id));
 
         if (gs_names_add(&map->names, name.text, name.length, err) < 0)
@@ -107,7 +132,7 @@ int gs_name_map_read(struct gs_name_map *map, struct gs_stream *in, struct gs_er
 
     *map = (struct gs_name_map){ .distinct = true };
     if (read_lines(&lines, in, err) == 0 && (by_id = gs_alloc(lines.count, sizeof *by_id, err)))
-        rc = arrange(map, &lines, by_id, err);
+        rc = arrange(map, &lines, by_id, gs_stream_name(in), err);
     if (rc == 0 && map->names.count == 0)
         rc = gs_fail(err, "%s: lists nothing", gs_stream_name(in));
     for (uint32_t id = 0; rc == 0 && id < map->names.count; id++) {

@@ -13,7 +13,7 @@ struct gs_field gs_field_trim(struct gs_field field);
 GS_MUST_USE int gs_name_list_read(struct gs_names *names, const char *path, struct gs_err *err);
 
 /* A map from ids to names: lines of "id name" or of "name id" that use each id from 0 once, perhaps
- * after a line with their number; or else just names, in order. Leaves `names` indexed. */
+ * after a header or their number; or else just names, in order. Leaves `names` indexed. */
 struct gs_name_map {
     struct gs_names names;
     bool counted;  /* it began with that number */

@@ -139,7 +139,7 @@ int gs_draft_ogb(struct gs_draft *d, struct gs_source *source, struct gs_err *er
         };
     if ((binary ? read_binary(d, source, err) : read_text(d, source, err)) < 0)
         return -1;
-    if (d->p->split_ratio || gs_source_find(source, "split/*/*.csv*", 0) == GS_NO_NAME)
+    if (gs_draft_resplits(d) || gs_source_find(source, "split/*/*.csv*", 0) == GS_NO_NAME)
         return 0;
     for (enum gs_split set = GS_TRAIN; set < GS_SPLITS; set++)
         if (read_set(d, source, set, err) < 0)

@@ -34,7 +34,10 @@ int gs_pile_close_file(struct gs_pile *p, struct gs_err *err)
         const struct gs_user *u = &p->users.at[p->user = p->order.at[p->first_listed + i]];
 
         if (!u->has[GS_INPUTS]) {
-            gs_fail(err, "is listed, but has no data");
+            gs_fail(err, "is listed, but has no data%s",
+                    gs_ids_mix_accents(&(struct gs_ids){ .names = p->names }, gs_field(""))
+                        ? "; " GS_MIXED_ACCENTS
+                        : "");
             return gs_pile_blame(p, err);
         }
         if (labelled && u->count[GS_LABELS] != u->count[GS_INPUTS]) {

@@ -1,6 +1,7 @@
 /* FLUTE's and TensorFlow Federated's HDF5, read a slab of rows at a time. */
 #include <errno.h>
 #include <hdf5.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,11 +15,11 @@ struct dataset {
     hid_t id, space, stored, type; /* `type` is that in memory */
     int rank;
     hsize_t extents[MAX_RANK];
-    enum { NUMBERS, RAGGED_NUMBERS, FIXED_TEXT, RAGGED_TEXT } kind;
+    enum { NUMBERS, SPELT_INTEGERS, RAGGED_NUMBERS, FIXED_TEXT, RAGGED_TEXT } kind;
     size_t row_size;
 };
 
-/* What is done with each row. */
+/* What is done with each row. Without `numbers`, integers are spelt out as text. */
 struct sink {
     int (*numbers)(struct gs_pile *, uint32_t, const uint32_t *, const float *, struct gs_err *);
     int (*text)(struct gs_pile *, struct gs_field, struct gs_err *);
@@ -43,7 +44,7 @@ static int unreadable(const char *name, struct gs_err *err)
                    name);
 }
 
-static int describe(struct dataset *d, struct gs_err *err)
+static int describe(struct dataset *d, const struct sink *sink, struct gs_err *err)
 {
     H5T_class_t class = H5Tget_class(d->stored);
     uint64_t cells = 1;
@@ -56,7 +57,12 @@ static int describe(struct dataset *d, struct gs_err *err)
     for (int i = 1; i < d->rank; i++)
         if (d->extents[i] > GS_MAX_SAMPLE || (cells *= d->extents[i]) > GS_MAX_SAMPLE)
             return gs_fail(err, "a sample has more than %d values", GS_MAX_SAMPLE);
-    if (class == H5T_INTEGER || class == H5T_FLOAT || class == H5T_ENUM) {
+    if (!sink->numbers && class == H5T_INTEGER && d->rank == 1) {
+        d->kind = SPELT_INTEGERS;
+        d->type = H5Tcopy(H5T_NATIVE_INT64);
+    } else if (!sink->numbers && class != H5T_STRING) {
+        return gs_fail(err, "'%.100s' is not a list of names", d->name);
+    } else if (class == H5T_INTEGER || class == H5T_FLOAT || class == H5T_ENUM) {
         d->kind = NUMBERS;
         d->type = H5Tcopy(H5T_NATIVE_FLOAT);
     } else if (class == H5T_VLEN && d->rank == 1) {
@@ -76,7 +82,12 @@ static int take_row(struct gs_pile *p, const struct dataset *d, const void *row,
                     const struct sink *sink, struct gs_err *err)
 {
     uint32_t shape[MAX_RANK] = { 0 };
+    char digits[24];
 
+    if (d->kind == SPELT_INTEGERS) {
+        snprintf(digits, sizeof digits, "%" PRId64, *(const int64_t *)row);
+        return sink->text(p, gs_field(digits), err);
+    }
     if (d->kind == FIXED_TEXT)
         return sink->text(p, (struct gs_field){ row, strnlen(row, d->row_size) }, err);
     if (d->kind == RAGGED_TEXT)
@@ -126,7 +137,7 @@ static int read_dataset(struct gs_pile *p, hid_t parent, const char *name, const
     if (rc == 0) {
         d.space = H5Dget_space(d.id);
         d.stored = H5Dget_type(d.id);
-        rc = describe(&d, err);
+        rc = describe(&d, sink, err);
     }
 
     /* What a ragged row points to is far larger than the row. */
@@ -168,18 +179,6 @@ static int read_side(struct gs_pile *p, hid_t group, const char *user, enum gs_s
     return rc;
 }
 
-static int list_number(struct gs_pile *p, uint32_t dims, const uint32_t *shape, const float *values,
-                       struct gs_err *err)
-{
-    char name[32];
-
-    (void)shape;
-    if (dims > 0 || !(*values >= 0 && *values < GS_MAX_ID))
-        return gs_fail(err, "'users' is not a list of names");
-    snprintf(name, sizeof name, "%u", (uint32_t)*values);
-    return gs_pile_list(p, gs_field(name), err);
-}
-
 static int state_number(struct gs_pile *p, uint32_t dims, const uint32_t *shape,
                         const float *values, struct gs_err *err)
 {
@@ -219,7 +218,7 @@ static int list_users(struct gs_pile *p, hid_t file, hid_t examples, struct gs_e
     }
     if (!has(file, "users"))
         return gs_fail(err, "has neither FLUTE's /users nor TensorFlow Federated's /examples");
-    if (read_dataset(p, file, "users", &(struct sink){ list_number, gs_pile_list }, err) < 0)
+    if (read_dataset(p, file, "users", &(struct sink){ NULL, gs_pile_list }, err) < 0)
         return -1;
     return has(file, "num_samples") ? read_dataset(p, file, "num_samples",
                                                    &(struct sink){ state_number, state_text }, err)

@@ -1,7 +1,6 @@
 /* FLUTE's and LEAF's JSON, streamed through yajl. Only one sample is in memory at a time. */
-#include <inttypes.h>
-#include <yajl/yajl_parse.h>
-
+#include "base/message.h"
+#include "formats/json_read.h"
 #include "formats/pile.h"
 
 enum { MAX_DIMS = 3, TWEET_FIELDS = 6, TWEET_DATE = 1, TWEET_TEXT = 4 };
@@ -27,6 +26,7 @@ struct reader {
     bool wanted;       /* the value of a record's present key */
     enum gs_side side;
     bool has_users;
+    char other_key[64]; /* in some record */
     GS_ARRAY(char) user;
     size_t user_length;
     struct sample sample;
@@ -99,15 +99,19 @@ static struct gs_field string_of(const struct reader *r, size_t i)
     return (struct gs_field){ r->text.at + starts[i], starts[i + 1] - starts[i] - 1 };
 }
 
+/* Sent140's six fields are told from six words by one like "Mon Apr 06 22:19:45 PDT 2009". */
+static bool is_date(struct gs_field text)
+{
+    return text.length > 20 && text.text[3] == ' ' && text.text[13] == ':' && text.text[16] == ':';
+}
+
 static int finish_sample(struct reader *r)
 {
     const struct sample *s = &r->sample;
     size_t cells = 1;
 
     r->place = LIST;
-    /* Sent140's six fields are told from six words by the spaces in their date. */
-    if (s->strings == TWEET_FIELDS &&
-        memchr(string_of(r, TWEET_DATE).text, ' ', string_of(r, TWEET_DATE).length))
+    if (s->strings == TWEET_FIELDS && is_date(string_of(r, TWEET_DATE)))
         return gs_pile_text(r->pile, string_of(r, TWEET_TEXT), r->err);
     if (s->strings)
         return gs_pile_text(r->pile, (struct gs_field){ r->text.at, s->text_size - 1 }, r->err);
@@ -210,6 +214,8 @@ static int take_key(struct reader *r, struct gs_field key)
         r->section == LABELS || (r->place == RECORD && equals(key, "y")) ? GS_LABELS : GS_INPUTS;
     if (r->place == RECORD) {
         r->wanted = equals(key, "x") || equals(key, "y");
+        if (!r->wanted)
+            snprintf(r->other_key, sizeof r->other_key, "%.*s", GS_SHOW(key));
         return 0;
     }
     if (gs_reserve(&r->user, key.length, r->err) < 0)
@@ -281,40 +287,6 @@ static int on_list_end(void *context)
     return r->skipping ? r->skipping-- > 0 : close_list(r) == 0;
 }
 
-static int explain(yajl_handle parser, yajl_status status, uint64_t offset, struct reader *r)
-{
-    if (status == yajl_status_error) {
-        unsigned char *text = yajl_get_error(parser, 0, NULL, 0);
-        const char *cause = text ? (const char *)text : "out of memory";
-
-        gs_fail(r->err, "not JSON at byte %" PRIu64 ": %.*s", offset, (int)strcspn(cause, "\n"),
-                cause);
-        yajl_free_error(parser, text);
-    }
-    return gs_pile_blame(r->pile, r->err);
-}
-
-static int feed(yajl_handle parser, struct gs_stream *in, struct reader *r)
-{
-    const uint8_t *bytes;
-    size_t size = 1;
-
-    for (uint64_t offset = 0; size > 0; offset += size) {
-        if (gs_stream_peek(in, 3, &bytes, &size, r->err) < 0)
-            return -1;
-
-        size_t mark = offset == 0 && size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-        yajl_status status =
-            size ? yajl_parse(parser, bytes + mark, size - mark) : yajl_complete_parse(parser);
-
-        if (status != yajl_status_ok)
-            return explain(parser, status,
-                           offset + (size ? mark + yajl_get_bytes_consumed(parser) : 0), r);
-        gs_stream_skip(in, size);
-    }
-    return r->has_users ? 0 : gs_fail(r->err, "%s: has no list called users", gs_stream_name(in));
-}
-
 int gs_pile_json(struct gs_pile *p, struct gs_stream *in, struct gs_err *err)
 {
     static const yajl_callbacks callbacks = { .yajl_null = on_null,
@@ -327,11 +299,13 @@ int gs_pile_json(struct gs_pile *p, struct gs_stream *in, struct gs_err *err)
                                               .yajl_start_array = on_list,
                                               .yajl_end_array = on_list_end };
     struct reader r = { .pile = p, .err = err };
-    yajl_handle parser = yajl_alloc(&callbacks, NULL, &r);
-    int rc = parser ? feed(parser, in, &r) : gs_fail(err, "out of memory");
+    int rc = gs_json_read(in, &callbacks, &r, err) < 0 ? gs_pile_blame(p, err) : 0;
 
-    if (parser)
-        yajl_free(parser);
+    if (rc == 0 && !r.has_users)
+        rc = gs_fail(err, "%s: has no list called users", gs_stream_name(in));
+    if (rc == 0 && *r.other_key && p->spools[GS_LABELS].size == 0)
+        gs_warn("%s: has no labels; if they are under '%s', call that y", gs_stream_name(in),
+                r.other_key);
     free(r.user.at);
     free(r.values.at);
     free(r.text.at);

@@ -159,21 +159,24 @@ int gs_source_read(struct gs_stream **stream, struct gs_source *s, uint32_t file
     return rc;
 }
 
+int gs_source_only(struct gs_stream **stream, struct gs_source *s, struct gs_err *err)
+{
+    *stream = NULL;
+    if (s->single)
+        return gs_source_read(stream, s, 0, err);
+    if (gs_source_find(s, "xl/workbook.*", 0) != GS_NO_NAME)
+        return gs_fail(err, "%s: a spreadsheet: save it as CSV", s->name);
+    return gs_fail(err, "%s: holds %" PRIu32 " files where one is expected", s->name,
+                   s->paths.count);
+}
+
 int gs_source_file(struct gs_stream **stream, const char *path, struct gs_err *err)
 {
     struct gs_source *s;
-    int rc;
 
     *stream = NULL;
-    if (gs_source_open(&s, path, err) < 0)
-        return -1;
-    if (s->single)
-        rc = gs_source_read(stream, s, 0, err);
-    else if (gs_source_find(s, "xl/workbook.*", 0) != GS_NO_NAME)
-        rc = gs_fail(err, "%s: a spreadsheet: save it as CSV", s->name);
-    else
-        rc = gs_fail(err, "%s: holds %" PRIu32 " files where one is expected", s->name,
-                     s->paths.count);
+    const int rc = gs_source_open(&s, path, err) < 0 ? -1 : gs_source_only(stream, s, err);
+
     gs_source_free(s);
     return rc;
 }

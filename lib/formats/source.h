@@ -32,7 +32,9 @@ uint32_t gs_source_find(const struct gs_source *source, const char *pattern, uin
 GS_MUST_USE int gs_source_read(struct gs_stream **stream, struct gs_source *source, uint32_t file,
                                struct gs_err *err);
 
-/* Open the one file that `path` is or holds. */
+/* Open the one file that the source, or `path`, is or holds. */
+GS_MUST_USE int gs_source_only(struct gs_stream **stream, struct gs_source *source,
+                               struct gs_err *err);
 GS_MUST_USE int gs_source_file(struct gs_stream **stream, const char *path, struct gs_err *err);
 
 #endif

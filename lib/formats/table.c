@@ -32,8 +32,8 @@ static int refuse_lookalikes(struct gs_table *t, struct gs_err *err)
     for (size_t i = 0; rc > 0 && i < GS_COUNT(others); i++)
         if (line.length >= strlen(others[i].start) &&
             strncasecmp(line.text, others[i].start, strlen(others[i].start)) == 0)
-            return gs_fail(err, "%s: expected a table, found %s, which cannot be read", t->name,
-                           others[i].format);
+            return gs_fail(err, "%s: expected a table, found %s, which cannot be read here",
+                           t->name, others[i].format);
     return rc < 0 ? -1 : 0;
 }
 
@@ -105,7 +105,7 @@ int gs_table_next(struct gs_table *t, struct gs_err *err)
     int rc;
 
     while ((rc = gs_rows_next(&t->rows, err)) > 0) {
-        if (r->line <= t->header_line || r->width == 0) {
+        if (r->line <= t->header_line || r->line < t->titles_end || r->width == 0) {
             t->skipped += r->line != t->header_line;
             continue;
         }

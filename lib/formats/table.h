@@ -45,8 +45,8 @@ struct gs_table {
     struct gs_rows rows;
     struct gs_names sample;
     size_t sample_start;
-    uint64_t header_line;
-    bool named_rows; /* the first column holds text */
+    uint64_t header_line, titles_end; /* the second: the first line of data, if titles lead to it */
+    bool named_rows;                  /* the first column holds text */
 };
 
 /* The stream stays the caller's and must outlive the table. Close it even after failure. */

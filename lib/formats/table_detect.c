@@ -243,9 +243,11 @@ static int detect_header(struct gs_table *t, struct gs_err *err)
         !(t->dialect.header == GS_DETECT ? starts_with_header(t) : t->dialect.header == GS_YES)) {
         t->doubtful &= t->header.count == 0;
         t->numbered &= t->header.count == 0;
-        if (titles == 0)
+        if (titles == 0 || (t->sample_rows > 0 && !gs_table_is_text(t, 0))) {
+            t->titles_end = titles ? first_line : 0;
             return 0;
-        titles = 0; /* with no header under them, they were rows */
+        }
+        titles = 0; /* above names and no header, they were rows */
         return take_sample(t, &titles, &first_line, err);
     }
     gs_names_free(&t->header);

@@ -79,10 +79,11 @@ static int find_member(struct job *job, int file, const char *const *patterns, s
 
 static int find_members(struct job *job, struct gs_err *err)
 {
-    static const char *const patterns[FILES][8] = {
-        [GS_TRAIN] = { "train.txt", "train.*", "train*", "*[-_.]train.*" },
-        [GS_VALID] = { "valid.txt", "valid.*", "valid*", "val.*", "dev.*", "*[-_.]valid.*" },
-        [GS_TEST] = { "test.txt", "test.*", "test*", "*[-_.]test.*" },
+    static const char *const patterns[FILES][10] = {
+        [GS_TRAIN] = { "train.txt", "train.*", "[Tt]rain*", "*[-_.]train.*" },
+        [GS_VALID] = { "valid.txt", "valid.*", "[Vv]alid*", "[Vv]al.*", "[Dd]ev.*", "*[-_.]valid*",
+                       "*[-_.]val.*", "*[-_.]dev.*" },
+        [GS_TEST] = { "test.txt", "test.*", "[Tt]est*", "*[-_.]test.*" },
         [ENTITY_MAP] = { "entities.dict*", "entity2id.txt*" },
         [RELATION_MAP] = { "relations.dict*", "relation2id.txt*" },
     };
@@ -94,6 +95,12 @@ static int find_members(struct job *job, struct gs_err *err)
             (f >= ENTITY_MAP && job->reader.ids &&
              find_member(job, f, lists[f - ENTITY_MAP], err) < 0))
             return -1;
+    const uint32_t unused = gs_source_find(job->source, lists[0][0], 0);
+
+    if (!job->own_format && !job->paths[ENTITY_MAP] && job->members[ENTITY_MAP] == GS_NO_NAME &&
+        unused != GS_NO_NAME)
+        gs_warn("%s was not used; if the triples are its ids, give --format udd_hrt",
+                gs_name(&job->source->paths, unused));
     if (job->members[GS_TRAIN] == GS_NO_NAME)
         return gs_fail(
             err,

@@ -2,35 +2,69 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "base/message.h"
 
 enum { HEAD, RELATION, TAIL, WEIGHT, FIELDS };
 
+/* The surest come first. */
 static const char *const headings[FIELDS] = {
-    "h,head,head_id,head_name,head_entity,s,subject,subj,source,src,from,lhs,entity1,e1",
-    "r,relation,relation_id,relation_name,relation_type,rel,p,predicate,property,type,label",
-    "t,tail,tail_id,tail_name,tail_entity,o,object,obj,target,dst,to,rhs,entity2,e2",
-    "w,weight,importance,edge_importance,score,confidence",
+    "head,head_id,head_name,head_entity,h,subject,subj,s,lhs,entity1,e1,source,src,from",
+    "relation,relation_id,relation_name,relation_type,rel,r,predicate,p,property,type,label",
+    "tail,tail_id,tail_name,tail_entity,t,object,obj,o,rhs,entity2,e2,target,dst,to",
+    "importance,edge_importance,weight,w,confidence,score",
 };
 
-/* Whether the header names a head, a relation and a tail; and if so, where. */
+/* A field of the header or, without one, of the first row. */
+static struct gs_field top_of(const struct gs_table *t, size_t column)
+{
+    return t->header.count ? gs_field(gs_name(&t->header, (uint32_t)column))
+                           : gs_table_sample(t, 0, column);
+}
+
+static size_t find_heading(const struct gs_table *t, const char *words)
+{
+    for (char word[32]; *words; words += strlen(word) + (words[strlen(word)] == ',')) {
+        snprintf(word, sizeof word, "%.*s", (int)strcspn(words, ","), words);
+        for (size_t c = 0; c < t->columns; c++)
+            if (gs_field_among(top_of(t, c), word))
+                return c;
+    }
+    return GS_NO_COLUMN;
+}
+
+/* Whether the top row names a head, a tail and, unless one column is left, a relation; and if so,
+ * where. */
 static bool find_columns(const struct gs_table *t, size_t columns[FIELDS])
 {
     size_t found[FIELDS];
 
-    for (int f = 0; f < FIELDS; f++) {
-        found[f] = GS_NO_COLUMN;
-        for (uint32_t c = t->header.count; c-- > 0;)
-            if (gs_field_among(gs_field(gs_name(&t->header, c)), headings[f]))
-                found[f] = c;
-        if (found[f] == GS_NO_COLUMN && f != WEIGHT)
-            return false;
-    }
+    if (t->header.count == 0 && (t->sample_rows == 0 || t->dialect.header == GS_NO))
+        return false;
+    for (int f = 0; f < FIELDS; f++)
+        found[f] = find_heading(t, headings[f]);
+    if (found[HEAD] == GS_NO_COLUMN || found[TAIL] == GS_NO_COLUMN)
+        return false;
+    if (found[RELATION] == GS_NO_COLUMN && t->columns == 3)
+        found[RELATION] = 3 - found[HEAD] - found[TAIL];
+    if (found[RELATION] == GS_NO_COLUMN)
+        return false;
     if (found[WEIGHT] == GS_NO_COLUMN)
         found[WEIGHT] = gs_max(found[HEAD], gs_max(found[RELATION], found[TAIL])) + 1;
     memcpy(columns, found, sizeof found);
     return true;
+}
+
+static bool is_out_of_order(const struct gs_table *t)
+{
+    for (size_t f = HEAD; f <= TAIL; f++) {
+        const size_t column = find_heading(t, headings[f]);
+
+        if (column != GS_NO_COLUMN && column != f)
+            return true;
+    }
+    return false;
 }
 
 static int number_of_id(const struct gs_vocabulary *v, struct gs_field field, uint32_t *number,
@@ -103,6 +137,15 @@ static int read_rows(struct gs_triples_reader *r, struct gs_table *t, enum gs_sp
                        t->columns, t->columns == 1 ? "" : "s",
                        needed == FIELDS ? ", a tail and an importance" : " and a tail",
                        t->columns == 1 ? "; give --delimiter" : "");
+    if (!named && !r->order && t->header.count && r->dialect.header == GS_YES && is_out_of_order(t))
+        return gs_fail(err, "%s: which columns are head, relation and tail? Give --format",
+                       t->name);
+    if (named && !r->order && t->columns > needed)
+        gs_note("%s: head, relation and tail are '%.*s', '%.*s' and '%.*s'", t->name,
+                GS_SHOW(top_of(t, columns[HEAD])), GS_SHOW(top_of(t, columns[RELATION])),
+                GS_SHOW(top_of(t, columns[TAIL])));
+    if (named && t->header.count == 0 && gs_table_next(t, err) < 0)
+        return -1;
     /* Any words can be a triple, so only those that name its parts are sure to be a header. */
     if (t->header.count && !named && r->dialect.header == GS_DETECT && !r->ids) {
         gs_warn("%s:%" PRIu64 ": is read as a triple; if it is a header, give --header yes",
@@ -124,6 +167,15 @@ static int read_rows(struct gs_triples_reader *r, struct gs_table *t, enum gs_sp
     return rc;
 }
 
+/* Whether a map has a name that starts as a comment does. */
+static bool lists_hashtags(const struct gs_vocabulary *v)
+{
+    for (uint32_t i = 0; v->file && i < v->names->count; i++)
+        if (*gs_name(v->names, i) == '#' || *gs_name(v->names, i) == '%')
+            return true;
+    return false;
+}
+
 /* What the first line says that the table reader cannot know. Between tabs, as in DGL-KE, a quote
  * is part of a name, unless the writer has quoted every field. */
 static int glance(const struct gs_triples_reader *r, struct gs_stream *in,
@@ -137,8 +189,17 @@ static int glance(const struct gs_triples_reader *r, struct gs_stream *in,
     const uint8_t *end = memchr(bytes, '\n', size);
     const size_t length = end ? (size_t)(end - bytes) : size;
 
-    if (memchr(bytes, '\t', length) && !memmem(bytes, length, "\"\t\"", 3))
+    const uint8_t *tab = memchr(bytes, '\t', length);
+    const bool listed =
+        tab && r->entities.file &&
+        gs_names_find(r->entities.names, (const char *)bytes, (size_t)(tab - bytes)) != GS_NO_NAME;
+
+    if (tab && (listed || !memmem(bytes, length, "\"\t\"", 3)))
         dialect->no_quotes = true;
+    if (listed && !dialect->delimiter)
+        dialect->delimiter = '\t';
+    if (!r->ids && dialect->comments == GS_DETECT && lists_hashtags(&r->entities))
+        dialect->comments = GS_NO;
     while (digits < length && bytes[digits] >= '0' && bytes[digits] <= '9')
         digits++;
     if (r->counted && (digits == length || bytes[digits] == '\r'))

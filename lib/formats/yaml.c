@@ -35,7 +35,18 @@ static const char *scalar_text(const yaml_node_t *node)
 
 static int add_node(struct walk *w, int index, const char *path, int depth, struct gs_err *err);
 
-static int add_list(struct walk *w, const yaml_node_t *list, const char *path, struct gs_err *err)
+static int add_item(struct walk *w, int index, const char *list, size_t place, int depth,
+                    struct gs_err *err)
+{
+    char *path = gs_format(err, "%s.%zu", list, place);
+    const int rc = path ? add_node(w, index, path, depth + 1, err) : -1;
+
+    free(path);
+    return rc;
+}
+
+static int add_list(struct walk *w, const yaml_node_t *list, const char *path, int depth,
+                    struct gs_err *err)
 {
     const yaml_node_item_t *items = list->data.sequence.items.start;
     size_t count = (size_t)(list->data.sequence.items.top - items);
@@ -47,7 +58,7 @@ static int add_list(struct walk *w, const yaml_node_t *list, const char *path, s
 
         if (strlen(joined) > MAX_TEXT || ++w->visited > MAX_NODES)
             gs_fail(err, "%s: the list is too long", path);
-        else
+        else if (item->type != YAML_MAPPING_NODE || add_item(w, items[i], path, i, depth, err) == 0)
             longer = gs_format(err, "%s%s%s", joined, i ? "\n" : "",
                                item->type == YAML_SCALAR_NODE ? scalar_text(item) : "[...]");
         free(joined);
@@ -74,6 +85,18 @@ static int merge(struct walk *w, int index, const char *path, int depth, struct 
     return 0;
 }
 
+static bool is_repeated(struct walk *w, const yaml_node_t *mapping, const yaml_node_pair_t *pair,
+                        const char *name)
+{
+    while (pair-- > mapping->data.mapping.pairs.start) {
+        const yaml_node_t *key = yaml_document_get_node(&w->document, pair->key);
+
+        if (strcmp((const char *)key->data.scalar.value, name) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* Takes either the merges or the mapping's own keys, which must come second to override them. */
 static int add_pairs(struct walk *w, const yaml_node_t *mapping, bool merges, const char *path,
                      int depth, struct gs_err *err)
@@ -91,6 +114,8 @@ static int add_pairs(struct walk *w, const yaml_node_t *mapping, bool merges, co
 
         if (merges != (strcmp(name, "<<") == 0))
             continue;
+        if (!merges && is_repeated(w, mapping, pair, name))
+            return gs_fail(err, "line %zu: '%s' is given twice", key->start_mark.line + 1, name);
 
         char *below = gs_format(err, "%s%s%s", path, *path ? "." : "", name);
 
@@ -115,8 +140,52 @@ static int add_node(struct walk *w, int index, const char *path, int depth, stru
     if (!*path)
         return gs_fail(err, "is not a YAML mapping of keys to values");
     return node && node->type == YAML_SEQUENCE_NODE
-               ? add_list(w, node, path, err)
+               ? add_list(w, node, path, depth, err)
                : gs_dict_set(w->keys, err, path, "%s", node ? scalar_text(node) : "");
+}
+
+static int load(yaml_parser_t *parser, yaml_document_t *document, struct gs_err *err)
+{
+    if (yaml_parser_load(parser, document))
+        return 0;
+    return gs_fail(err, "line %zu: %s", parser->problem_mark.line + 1,
+                   parser->problem ? parser->problem : "out of memory");
+}
+
+static int expect_end(yaml_parser_t *parser, struct gs_err *err)
+{
+    yaml_document_t next;
+
+    if (load(parser, &next, err) < 0)
+        return -1;
+    const yaml_node_t *root = yaml_document_get_root_node(&next);
+    const int rc = root && (root->type != YAML_SCALAR_NODE || root->data.scalar.length > 0)
+                       ? gs_fail(err, "line %zu: a second document starts; join the two",
+                                 next.start_mark.line + 1)
+                       : 0;
+
+    yaml_document_delete(&next);
+    return rc;
+}
+
+/* libyaml takes quadratic time over deep brackets, and builds them all before we could count. */
+static int check_nesting(const char *text, size_t length, struct gs_err *err)
+{
+    yaml_parser_t parser;
+    yaml_event_t event;
+    int depth = 0;
+
+    if (!yaml_parser_initialize(&parser))
+        return gs_fail(err, "out of memory");
+    yaml_parser_set_input_string(&parser, (const unsigned char *)text, length);
+    for (bool more = true; more && depth <= MAX_DEPTH && yaml_parser_parse(&parser, &event);) {
+        depth += event.type == YAML_SEQUENCE_START_EVENT || event.type == YAML_MAPPING_START_EVENT;
+        depth -= event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT;
+        more = event.type != YAML_STREAM_END_EVENT;
+        yaml_event_delete(&event);
+    }
+    yaml_parser_delete(&parser);
+    return depth > MAX_DEPTH ? gs_fail(err, "nests more than %d levels deep", MAX_DEPTH) : 0;
 }
 
 static int parse(struct gs_dict *keys, const char *path, const char *text, size_t length,
@@ -124,33 +193,33 @@ static int parse(struct gs_dict *keys, const char *path, const char *text, size_
 {
     struct walk w = { .keys = keys };
     yaml_parser_t parser;
-    int rc;
 
+    if (check_nesting(text, length, err) < 0)
+        return -1;
     if (!yaml_parser_initialize(&parser))
         return gs_fail(err, "out of memory");
     yaml_parser_set_input_string(&parser, (const unsigned char *)text, length);
-    if (yaml_parser_load(&parser, &w.document)) {
-        rc = add_node(&w, 1, path, 0, err);
+    int rc = load(&parser, &w.document, err);
+
+    if (rc == 0) {
+        rc = add_node(&w, 1, path, 0, err) < 0 ? -1 : expect_end(&parser, err);
         yaml_document_delete(&w.document);
-    } else {
-        rc = gs_fail(err, "line %zu: %s", parser.problem_mark.line + 1,
-                     parser.problem ? parser.problem : "out of memory");
     }
     yaml_parser_delete(&parser);
     return rc;
 }
 
-int gs_yaml_read(struct gs_dict *keys, const char *path, struct gs_err *err)
+int gs_yaml_read_stream(struct gs_dict *keys, struct gs_stream *in, struct gs_err *err)
 {
-    struct gs_lines lines = { 0 };
+    struct gs_lines lines = { .stream = in };
     struct gs_field line;
     char *text = gs_alloc(MAX_TEXT, 1, err);
     size_t length = 0;
-    int rc = text ? gs_source_file(&lines.stream, path, err) : -1;
+    int rc = text ? 0 : -1;
 
     while (rc == 0 && (rc = gs_lines_next(&lines, &line, err)) > 0) {
         if (line.length >= MAX_TEXT - length) {
-            rc = gs_fail(err, "%s: is too large for a configuration", path);
+            rc = gs_fail(err, "%s: is too large for a configuration", gs_stream_name(in));
             break;
         }
         memcpy(text + length, line.text, line.length);
@@ -158,11 +227,19 @@ int gs_yaml_read(struct gs_dict *keys, const char *path, struct gs_err *err)
         text[length++] = '\n';
         rc = 0;
     }
-    if (rc == 0 && (rc = parse(keys, "", text, length, err)) < 0)
-        gs_err_prefix(err, "%s", path);
+    if (rc == 0 && parse(keys, "", text, length, err) < 0)
+        rc = gs_fail_in(err, gs_stream_name(in));
     gs_lines_free(&lines);
-    gs_stream_free(lines.stream);
     free(text);
+    return rc;
+}
+
+int gs_yaml_read(struct gs_dict *keys, const char *path, struct gs_err *err)
+{
+    struct gs_stream *in;
+    const int rc = gs_source_file(&in, path, err) < 0 ? -1 : gs_yaml_read_stream(keys, in, err);
+
+    gs_stream_free(in);
     return rc;
 }
 

@@ -3,10 +3,13 @@
 #define GS_FORMATS_YAML_H
 
 #include "base/dict.h"
+#include "formats/stream.h"
 
 /* Null becomes the empty text, truth values "true" and "false", and a list its items with a
- * newline between each two. Aliases and merge keys are followed. */
+ * newline between each two; mappings in a list are also under "list.0", "list.1" and so on.
+ * Aliases and merge keys are followed. */
 GS_MUST_USE int gs_yaml_read(struct gs_dict *keys, const char *path, struct gs_err *err);
+GS_MUST_USE int gs_yaml_read_stream(struct gs_dict *keys, struct gs_stream *in, struct gs_err *err);
 
 /* Replace `key`, and all below it, with the YAML in `text`. */
 GS_MUST_USE int gs_yaml_set(struct gs_dict *keys, const char *key, const char *text,

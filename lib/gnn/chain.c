@@ -156,7 +156,7 @@ static void accept(struct gs_chain *c, const struct proposal *p)
     c->ratios = c->next_ratios;
     c->next_ratios = spare;
     c->energy = p->energy;
-    c->tries = c->stalls_in_a_row = 0;
+    c->tries = c->views->stalls_in_a_row = 0;
 }
 
 static void reject(struct gs_chain *c)
@@ -168,7 +168,7 @@ static void reject(struct gs_chain *c)
     c->tries = 0;
     c->views->stalls++;
     /* Under a small limit, stalls are the user's choice. */
-    if (++c->stalls_in_a_row == WORRYING && c->params->max_proposals >= 100)
+    if (++c->views->stalls_in_a_row == WORRYING && c->params->max_proposals >= 100)
         gs_warn("the chain has stalled %d times in a row, so its views no longer change; lower "
                 "--lam1-e and --lam1-v, or use --aug drop",
                 WORRYING);

@@ -21,7 +21,7 @@ struct gs_chain {
     uint64_t tries; /* rejections since the chain last moved or stalled */
 
     const struct gs_chain_params *params;
-    uint64_t key, stalls_in_a_row;
+    uint64_t key;
     struct gs_ego ego;
     struct gs_masks masks;
     struct gs_pair *strictness, *ratios, *next_ratios; /* by own node */

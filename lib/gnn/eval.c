@@ -57,16 +57,17 @@ static int set_up(struct evaluation *e, struct gs_set *model, const char *path, 
         (p->embeddings &&
          gs_comm_open_output(&e->embeddings, p->embeddings, GS_OUTPUT_TEXT, err) < 0) ||
         gs_comm_open_set(&e->set, path, "graph", err) < 0 ||
-        gs_graph_share_read(&e->graph, e->set, err) < 0 ||
-        gs_gnn_load(&e->net, model, &e->graph.info, path, err) < 0 ||
-        gs_gnn_class_names(&e->classes, model, e->net.shape.classes, err) < 0 ||
-        match_classes(e, model->name, err) < 0)
+        gs_graph_share_read(&e->graph, e->set, err) < 0)
         return -1;
     if (!e->graph.info.split_sizes[split] && !p->predictions && !p->embeddings)
         return gs_everywhere(
             gs_fail(err, "%s: has no %s nodes; choose another --split, or ask for --predictions",
                     e->set->name, gs_split_name(split)),
             err);
+    if (gs_gnn_load(&e->net, model, &e->graph.info, path, err) < 0 ||
+        gs_gnn_class_names(&e->classes, model, e->net.shape.classes, err) < 0 ||
+        match_classes(e, model->name, err) < 0)
+        return -1;
     if (p->embeddings && e->net.shape.layers == 1)
         return gs_everywhere(gs_fail(err, "%s: has one layer, and so no embeddings", model->name),
                              err);

@@ -125,3 +125,25 @@ int gs_gnn_class_names(struct gs_names *names, struct gs_set *model, uint32_t cl
     free(text);
     return rc < 0 ? -1 : gs_names_complete(names, classes, err);
 }
+
+int gs_gnn_check_classes(const struct gs_record *model, const void *names, struct gs_err *err)
+{
+    const struct gs_names *own = names;
+    const struct gs_tensor *theirs = gs_record_find(model, "gs.class_names");
+    bool same = (theirs ? gs_tensor_size(theirs) : 0) == own->size;
+
+    if (strcmp(model->set.kind, "model") != 0 && model->set.parts > 1)
+        return 0; /* a checkpoint spreads them over its parts */
+    if (same && own->size > 0) {
+        char *text = gs_alloc(own->size, 1, err);
+        const int rc = text ? gs_record_read(model, theirs, 0, theirs->shape[0], text, err) : -1;
+
+        same = rc == 0 && memcmp(text, own->text.at, own->size) == 0;
+        free(text);
+        if (rc < 0)
+            return -1;
+    }
+    if (!same)
+        gs_warn("%s has other classes than the graph; its outputs are taken in order", model->name);
+    return 0;
+}

@@ -14,4 +14,8 @@ GS_MUST_USE int gs_gnn_load(struct gs_gnn *net, struct gs_set *model,
 GS_MUST_USE int gs_gnn_class_names(struct gs_names *names, struct gs_set *model, uint32_t classes,
                                    struct gs_err *err);
 
+/* As a run's check_init: warn if the model's classes have other names than these gs_names. */
+GS_MUST_USE int gs_gnn_check_classes(const struct gs_record *model, const void *names,
+                                     struct gs_err *err);
+
 #endif

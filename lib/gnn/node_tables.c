@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/cell.h"
 #include "comm/comm.h"
 #include "data/layout.h"
 #include "formats/npy_write.h"
@@ -16,57 +17,45 @@ struct table {
     const struct gs_graph_share *graph;
     const struct gs_names *classes;
     FILE *text;
+    bool out_of_memory;
 };
 
-/* Inside quotes, a quote is doubled. */
-static void put_name(FILE *text, const char *name, bool quoted)
+static void put_field(struct table *t, const char *name)
 {
-    for (; *name; name++)
-        if (putc(*name, text) == '"' && quoted)
-            putc('"', text);
-}
+    struct gs_err unused;
+    char *cell = NULL;
 
-static bool needs_quotes(const char *name)
-{
-    return strpbrk(name, "\t\r\n\"") != NULL;
-}
-
-static void put_field(FILE *text, const char *name)
-{
-    const char *quote = needs_quotes(name) ? "\"" : "";
-
-    fputs(quote, text);
-    put_name(text, name, *quote);
-    fputs(quote, text);
+    if (gs_cell_is_plain(name) || (name = cell = gs_cell(name, &unused)))
+        fputs(name, t->text);
+    t->out_of_memory |= !name;
+    free(cell);
 }
 
 /* The classes that are in `targets` or, if that is NULL, have a positive logit. */
-static void put_classes(const struct table *t, const uint8_t *targets, const float *logits)
+static void put_classes(struct table *t, const uint8_t *targets, const float *logits)
 {
-    const char *quote = "", *joint = "";
+    struct gs_err unused;
+    char *list = gs_zalloc(t->classes->size + 1, 1, &unused), *end = list;
 
-    for (uint32_t c = 0; c < t->classes->count; c++)
-        quote = needs_quotes(gs_name(t->classes, c)) ? "\"" : quote;
-    fputs(quote, t->text);
-    for (uint32_t c = 0; c < t->classes->count; c++)
-        if (targets ? targets[c] : logits[c] > 0) {
-            fputs(joint, t->text);
-            put_name(t->text, gs_name(t->classes, c), *quote);
-            joint = "|";
-        }
-    fputs(quote, t->text);
+    for (uint32_t c = 0; list && c < t->classes->count; c++)
+        if (targets ? targets[c] : logits[c] > 0)
+            end = stpcpy(stpcpy(end, end > list ? "|" : ""), gs_name(t->classes, c));
+    if (list)
+        put_field(t, list);
+    t->out_of_memory |= !list;
+    free(list);
 }
 
-static void put_prediction(const struct table *t, uint32_t v)
+static void put_prediction(struct table *t, uint32_t v)
 {
     const struct gs_graph *g = &t->graph->own;
     const size_t classes = t->f->net->shape.classes;
 
     fprintf(t->text, "\t%s\t", gs_split_name(g->split[v]));
     if (!t->f->net->shape.multi_label) {
-        put_field(t->text, g->labels[v] < 0 ? "" : gs_name(t->classes, (uint32_t)g->labels[v]));
+        put_field(t, g->labels[v] < 0 ? "" : gs_name(t->classes, (uint32_t)g->labels[v]));
         putc('\t', t->text);
-        put_field(t->text, gs_name(t->classes, t->f->predictions.at[v]));
+        put_field(t, gs_name(t->classes, t->f->predictions.at[v]));
         fprintf(t->text, "\t%.7g", t->f->confidences.at[v]);
         return;
     }
@@ -85,7 +74,7 @@ static size_t embedding_width(const struct gs_inference *f)
     return f->net->layers[f->net->shape.layers - 1].in;
 }
 
-static void put_embedding(const struct table *t, uint32_t v)
+static void put_embedding(struct table *t, uint32_t v)
 {
     for (size_t j = 0, width = embedding_width(t->f); j < width; j++)
         fprintf(t->text, "\t%.9g", t->f->embeddings[v * width + j]);
@@ -111,7 +100,7 @@ static int read_names(struct gs_names *names, uint64_t *skip, const struct gs_gr
 
 /* The caller frees *lines. */
 static int make_lines(char **lines, uint64_t *starts, struct table *t, struct gs_set *set,
-                      void (*put_rest)(const struct table *, uint32_t), struct gs_err *err)
+                      void (*put_rest)(struct table *, uint32_t), struct gs_err *err)
 {
     struct gs_names names = { 0 };
     uint64_t skip;
@@ -123,13 +112,13 @@ static int make_lines(char **lines, uint64_t *starts, struct table *t, struct gs
     for (uint32_t v = 0; rc == 0 && v < t->graph->own.nodes; v++) {
         starts[v] = (uint64_t)ftello(t->text);
         if (skip + v < names.count)
-            put_field(t->text, gs_name(&names, (uint32_t)(skip + v)));
+            put_field(t, gs_name(&names, (uint32_t)(skip + v)));
         else
             fprintf(t->text, "%" PRIu32, t->graph->originals[v]);
         put_rest(t, v);
         fwrite("\n", 1, 2, t->text); /* with its NUL */
     }
-    if (t->text && (ferror(t->text) | fclose(t->text)))
+    if (t->text && (ferror(t->text) | fclose(t->text) | t->out_of_memory))
         rc = gs_fail(err, "out of memory");
     gs_names_free(&names);
     return rc;
@@ -163,7 +152,7 @@ static int merge(struct gs_output *out, const struct gs_graph_share *g, struct g
 
 /* `heading` is the result of writing that, on rank 0. */
 static int write_table(struct gs_output *out, int heading, struct table t, struct gs_set *set,
-                       void (*put_rest)(const struct table *, uint32_t), struct gs_err *err)
+                       void (*put_rest)(struct table *, uint32_t), struct gs_err *err)
 {
     uint64_t *starts = gs_alloc(t.graph->own.nodes, sizeof *starts, err);
     char *lines = NULL;
@@ -183,8 +172,9 @@ int gs_write_predictions(struct gs_output *out, const struct gs_inference *f, st
     int heading =
         out ? gs_output_printf(out, err, "id\tsplit\tlabel\tprediction\tprobability\n") : 0;
 
-    return write_table(out, heading, (struct table){ f, f->features->graph, classes, NULL }, set,
-                       put_prediction, err);
+    return write_table(out, heading,
+                       (struct table){ .f = f, .graph = f->features->graph, .classes = classes },
+                       set, put_prediction, err);
 }
 
 int gs_write_embeddings(struct gs_output *out, const char *path, const struct gs_inference *f,
@@ -205,5 +195,5 @@ int gs_write_embeddings(struct gs_output *out, const char *path, const struct gs
 
     for (size_t j = 0; out && heading == 0 && j < width; j++)
         heading = gs_output_printf(out, err, "\th%zu%s", j, j + 1 == width ? "\n" : "");
-    return write_table(out, heading, (struct table){ f, g, NULL, NULL }, set, put_embedding, err);
+    return write_table(out, heading, (struct table){ .f = f, .graph = g }, set, put_embedding, err);
 }

@@ -150,7 +150,8 @@ static int check_graph(const struct gs_gnn_settings *s, const struct gs_graph_in
     const uint32_t classes = s->shape.classes;
 
     if (!info->width)
-        return gs_fail(err, "%s: has no features; pack it with --features", name);
+        return gs_fail(err, "%s: has no features; pack it with --features or --degree-features",
+                       name);
     if (!info->split_sizes[GS_TRAIN])
         return gs_fail(
             err, "%s: has no training nodes; pack it with --labels, and --train or --split-ratio",

@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "base/message.h"
 #include "gnn/journal.h"
+#include "gnn/model.h"
 #include "nn/adam.h"
 
 struct trainer {
@@ -37,6 +39,8 @@ static int describe(struct trainer *t, struct gs_err *err)
     struct gs_run *run = &t->run;
 
     run->unit = "steps";
+    run->check_init = gs_gnn_check_classes;
+    run->check_init_context = names;
     run->total = t->settings->epochs * t->batches.per_epoch;
     if (gs_dict_set(&run->meta, err, "method", "gnn") < 0 ||
         gs_dict_set(&run->meta, err, "data_id", "%016" PRIx64, t->graph.info.data_id) < 0 ||
@@ -102,11 +106,20 @@ static int begin(struct trainer *t, struct gs_err *err)
     if ((s->views && gs_views_load(&outside, s->views, &t->graph.info, err) < 0) ||
         gs_run_begin(&t->run, err) < 0)
         return -1;
-    if (s->views || t->replay.heading.augmented) {
+    const bool given = s->views || t->replay.heading.augmented,
+               lost = !given && s->augment.method == GS_AUG_NONE && t->views.proposals > 0;
+
+    if (given)
         t->views = outside;
-        if (gs_dict_set(&t->run.meta, err, "outside_views", "true") < 0)
-            return -1;
-    }
+    if (lost)
+        gs_warn("%s was trained on --views; without them, it goes on with no augmentation",
+                s->run.checkpoint);
+    if (given && s->objective.kl == 0 && t->views.acceptances == 1 &&
+        s->epochs > t->run.done / t->batches.per_epoch + 1)
+        gs_warn("with --kl 0 only the previous view counts, and that is still the original graph; "
+                "make views with gaug --steps 2");
+    if ((given || lost) && gs_dict_set(&t->run.meta, err, "outside_views", "true") < 0)
+        return -1;
     return gs_journal_start(&t->journal, err);
 }
 
@@ -165,10 +178,11 @@ static int draw(struct trainer *t, struct gs_batch *batch, double figures[GS_FIG
     uint64_t inputs;
 
     if (gs_objective_set_views(o, &t->views, &t->chain.masks, err) < 0 ||
-        (replaying
-             ? gs_replay_batch(&t->replay, t->run.done, gs_objective_needs_extra(o), batch, err)
-             : gs_batches_get(&t->batches, t->run.done, batch, err)) < 0)
+        (!replaying && gs_batches_get(&t->batches, t->run.done, batch, err) < 0))
         return -1;
+    if (replaying &&
+        gs_replay_batch(&t->replay, t->run.done, gs_objective_needs_extra(o), batch, err) < 0)
+        return gs_run_starved(&t->run, err);
     for (enum gs_view_role role = 0; role < gs_objective_views(o); role++)
         if ((replaying ? gs_replay_sample(&t->replay, batch, &o->samples[role], role, err)
                        : gs_batch_sample(batch, &t->sampler, &o->samples[role], role,

@@ -6,7 +6,7 @@
 #include "comm/io.h"
 #include "shard/writer.h"
 
-enum { FIELDS = 9 };
+enum { FIELDS = 10 };
 
 struct fields {
     struct gs_scalar of[FIELDS];
@@ -24,6 +24,7 @@ static struct fields fields_of(struct gs_views *v)
         { "proposals", GS_I64, &v->proposals },
         { "acceptances", GS_I64, &v->acceptances },
         { "stalls", GS_I64, &v->stalls },
+        { "stalls_in_a_row", GS_I64, &v->stalls_in_a_row },
     } };
 }
 

@@ -9,7 +9,7 @@
 /* Zeroed, both are the original graph. */
 struct gs_views {
     struct gs_drop previous, current;
-    uint64_t proposals, acceptances, stalls;
+    uint64_t proposals, acceptances, stalls, stalls_in_a_row;
 };
 
 /* Move on to fresh masks that drop these shares. */

@@ -132,21 +132,30 @@ static const char *entity_name(const struct gs_triples_share *all, uint32_t numb
                          all->entity_names.count ? number : all->originals[number], digits);
 }
 
+static int put_ranks(const struct job *job, const struct gs_kge_ranked *r, struct gs_err *err)
+{
+    char digits[3][GS_NUMBER_SIZE];
+    const char *names[] = {
+        entity_name(&job->vocabulary, r->triple.head, digits[0]),
+        gs_name_or_id(&job->share.relation_names, r->triple.relation, digits[1]),
+        entity_name(&job->vocabulary, r->triple.tail, digits[2]),
+    };
+
+    for (size_t i = 0; i < GS_COUNT(names); i++)
+        if (gs_output_cell(job->predictions, names[i], "\t", err) < 0)
+            return -1;
+    return gs_output_printf(job->predictions, err, "%.15g\t%.15g\n", r->ranks[GS_HEAD],
+                            r->ranks[GS_TAIL]);
+}
+
 static int see(void *context, const struct gs_kge_ranked *ranked, size_t count, struct gs_err *err)
 {
     const struct job *job = context;
-    char digits[3][GS_NUMBER_SIZE];
 
     for (const struct gs_kge_ranked *r = ranked; r < ranked + count; r++) {
         for (int side = GS_TAIL; job->by_relation && side <= GS_HEAD; side++)
             gs_kge_metrics_add(&job->by_relation[r->triple.relation], r->ranks[side]);
-        if (job->predictions &&
-            gs_output_printf(
-                job->predictions, err, "%s\t%s\t%s\t%.15g\t%.15g\n",
-                entity_name(&job->vocabulary, r->triple.head, digits[0]),
-                gs_name_or_id(&job->share.relation_names, r->triple.relation, digits[1]),
-                entity_name(&job->vocabulary, r->triple.tail, digits[2]), r->ranks[GS_HEAD],
-                r->ranks[GS_TAIL]) < 0)
+        if (job->predictions && put_ranks(job, r, err) < 0)
             return -1;
     }
     return 0;

@@ -6,6 +6,9 @@
 #include "comm/comm.h"
 #include "kge/sampled.h"
 
+/* Fewer entities would be drawn against their own triples again and again. */
+enum { LEAST_LOCAL = 1024 };
+
 /* The batches that a lane has to serve in this stretch. Threads take them in turn. */
 struct queue {
     _Alignas(64) atomic_uint_fast64_t next;
@@ -25,6 +28,7 @@ struct gs_kge_hogwild {
     const struct gs_kge_tables *tables;
     const struct gs_kge_lanes *lanes;
     const struct gs_kge_sampling *sampling;
+    bool local;     /* the negatives are */
     uint32_t *halo; /* foreign entities that count as local */
     uint64_t n_halo;
     struct queue *queues;
@@ -72,7 +76,9 @@ int gs_kge_hogwild_new(struct gs_kge_hogwild **hogwild, const struct gs_kge_tabl
                                 err) < 0)
             return -1;
     }
-    return sampling->negatives == GS_LOCAL_NEGATIVES && gs_ranks() > 1 ? find_halo(h, err) : 0;
+    h->local = sampling->negatives == GS_LOCAL_NEGATIVES &&
+               tables->at[GS_ENTITY_TABLE].count >= LEAST_LOCAL;
+    return h->local && gs_ranks() > 1 ? find_halo(h, err) : 0;
 }
 
 void gs_kge_hogwild_free(struct gs_kge_hogwild *h)
@@ -95,7 +101,7 @@ static uint32_t draw_negative(const struct gs_kge_hogwild *h, uint64_t bits)
 {
     const struct gs_kge_table *own = &h->tables->at[GS_ENTITY_TABLE];
 
-    if (h->sampling->negatives == GS_ALL_NEGATIVES)
+    if (!h->local)
         return (uint32_t)gs_below(bits, h->tables->model->entities);
     const uint64_t i = gs_below(bits, own->count + h->n_halo);
 

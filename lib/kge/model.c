@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/message.h"
 #include "run/settings.h"
 
 static const char *misfit(const struct gs_kge_model *m)
@@ -94,6 +95,9 @@ int gs_kge_model_fits(const struct gs_kge_model *m, const char *name,
                        "%s: is for another data set: it has %" PRIu64 " entities and %" PRIu64
                        " relations, not %" PRIu64 " and %" PRIu64,
                        name, m->entities, m->relations, data->entities, data->relations);
+    if (!named && !m->data_id)
+        gs_warn("%s: its rows are taken to be in the data set's order, as no names can confirm it",
+                name);
     if (named ? m->vocabulary_id == data->vocabulary_id
               : !m->data_id || m->data_id == data->data_id)
         return 0;

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/message.h"
+#include "base/sort.h"
 #include "formats/name_list.h"
 #include "kge/lookup.h"
 
@@ -49,11 +50,11 @@ static bool asks_for_triples(const struct gs_kge_query_params *p)
 
 static const char *misuse(const struct gs_kge_query_params *p)
 {
-    const struct gs_kge_list_option *lists[] = { p->lists, p->lists + 1, p->lists + 2, &p->left,
-                                                 &p->right };
+    const struct gs_kge_list_option lists[] = { p->lists[0], p->lists[1], p->lists[2], p->left,
+                                                p->right };
 
     for (size_t i = 0; i < GS_COUNT(lists); i++)
-        if (lists[i]->name && lists[i]->file)
+        if (lists[i].name && lists[i].file)
             return "give a list as one name or as a file, not both";
     if (asks_for_pairs(p) && asks_for_triples(p))
         return "--left and --right, which ask for neighbours, exclude --head, --rel and --tail";
@@ -69,6 +70,9 @@ static const char *misuse(const struct gs_kge_query_params *p)
         return "--table relation is for neighbours, and takes no --candidates";
     if (!asks_for_pairs(p) && !asks_for_triples(p) && strcmp(p->model, "-") == 0)
         return "the model and the queries cannot both come from standard input";
+    if (!asks_for_pairs(p) && !asks_for_triples(p) && p->candidates &&
+        strcmp(p->candidates, "-") == 0)
+        return "the candidates and the queries cannot both come from standard input";
     return NULL;
 }
 
@@ -201,7 +205,7 @@ static int print_hit(const struct session *s, const struct gs_kge_search *search
 
         ids[place] = gs_kge_listed(&search->lists[place], hit->at[place]);
         if (!(search->pairs && place == GS_AT_RELATION) &&
-            gs_output_printf(s->out, err, "%s\t", gs_name_or_id(names, ids[place], digits)) < 0)
+            gs_output_cell(s->out, gs_name_or_id(names, ids[place], digits), "\t", err) < 0)
             return -1;
     }
     return gs_output_printf(
@@ -295,9 +299,23 @@ static int answer_lines(struct session *s, struct gs_err *err)
     free(line);
     if (rc == 0 && ferror(stdin))
         return gs_fail_errno(err, "standard input");
-    if (rc == 0 && faults > 0)
-        return gs_fail(err, "%" PRIu64 " of the queries could not be answered", faults);
-    return rc;
+    if (rc == 0 && faults > 0 && gs_output_commit(s->out, err) == 0)
+        gs_fail(err, "%" PRIu64 " of the queries could not be answered", faults);
+    return faults > 0 ? -1 : rc;
+}
+
+static int read_candidates(struct session *s, struct gs_err *err)
+{
+    uint32_t listed;
+
+    if (gs_kge_look_up_file(&s->whole, GS_ENTITY_TABLE, s->p->candidates, &s->candidates, &listed,
+                            err) < 0)
+        return -1;
+    gs_sort_u32(s->candidates, listed);
+    for (uint32_t i = 0; i < listed; i++)
+        if (i == 0 || s->candidates[i] != s->candidates[i - 1])
+            s->candidates[s->n_candidates++] = s->candidates[i];
+    return 0;
 }
 
 int gs_kge_query(const struct gs_kge_query_params *p, struct gs_err *err)
@@ -310,8 +328,7 @@ int gs_kge_query(const struct gs_kge_query_params *p, struct gs_err *err)
         return gs_fail_usage(err, "%s", misuse(p));
     if (gs_output_open(&s.out, p->output, GS_OUTPUT_TEXT, err) == 0 && read_model(&s, err) == 0 &&
         (!data || read_known(&s, data, err) == 0) &&
-        (!p->candidates || gs_kge_look_up_file(&s.whole, GS_ENTITY_TABLE, p->candidates,
-                                               &s.candidates, &s.n_candidates, err) == 0) &&
+        (!p->candidates || read_candidates(&s, err) == 0) &&
         (asks_for_pairs(p) || asks_for_triples(p) ? answer_options : answer_lines)(&s, err) == 0)
         rc = gs_output_commit(s.out, err);
     free(s.candidates);

@@ -43,7 +43,7 @@ void gs_kge_metrics_json(const struct gs_kge_metrics *m, struct gs_json *json)
 }
 
 /* How many entities are drawn for each block; 0 if that would be all of them. */
-static uint64_t sample_size(const struct gs_kge_ranker *r)
+uint64_t gs_kge_ranker_sample(const struct gs_kge_ranker *r)
 {
     const int64_t n = r->protocol->sample;
 
@@ -58,11 +58,11 @@ void gs_kge_ranker_json(const struct gs_kge_ranker *r, struct gs_json *json)
 
     gs_json_bool(json, "filtered", !r->protocol->raw);
     gs_json_text(json, "ties", rules[r->protocol->ties]);
-    gs_json_bool(json, "sampled", sample_size(r) > 0);
+    gs_json_bool(json, "sampled", gs_kge_ranker_sample(r) > 0);
     gs_json_count(json, "candidates",
-                  r->listed        ? r->n_listed_in_all
-                  : sample_size(r) ? sample_size(r)
-                                   : r->tables->model->entities);
+                  r->listed                 ? r->n_listed_in_all
+                  : gs_kge_ranker_sample(r) ? gs_kge_ranker_sample(r)
+                                            : r->tables->model->entities);
 }
 
 void gs_kge_ranker_free(struct gs_kge_ranker *r)
@@ -115,13 +115,13 @@ static int prepare(struct pass *p, enum gs_split split, struct gs_err *err)
 {
     const struct gs_kge_ranker *r = p->ranker;
     const uint64_t count = p->triples->count;
-    const bool shuffled = sample_size(r) || r->protocol->fraction < 1;
+    const bool shuffled = gs_kge_ranker_sample(r) || r->protocol->fraction < 1;
     const struct gs_permutation shuffle =
         gs_permutation(gs_key(r->seed, "ranking"), r->share->info.counts[split]);
 
     if (gs_kge_sweep_init(&p->sweep, r->tables, NULL, err) < 0 ||
         !(p->order = gs_alloc(count, sizeof *p->order, err)) ||
-        !(p->drawn = gs_alloc(sample_size(r) + BLOCK, sizeof *p->drawn, err)) ||
+        !(p->drawn = gs_alloc(gs_kge_ranker_sample(r) + BLOCK, sizeof *p->drawn, err)) ||
         !(p->tallies = gs_alloc(gs_threads(), sizeof *p->tallies, err)) ||
         !(p->scores = gs_alloc(gs_threads(), sizeof(float[BLOCK][GS_KGE_STRIDE]), err)))
         return -1;
@@ -144,7 +144,7 @@ static void draw_candidates(struct pass *p, uint64_t key)
     const struct gs_permutation draw = gs_permutation(key, r->tables->model->entities);
 
     p->n_candidates = 0;
-    for (uint64_t i = 0; i < sample_size(r); i++) {
+    for (uint64_t i = 0; i < gs_kge_ranker_sample(r); i++) {
         const uint32_t row = gs_division_find(table->division, (uint32_t)gs_permute(&draw, i));
 
         if (row != GS_NOT_HELD)
@@ -264,7 +264,7 @@ static int rank_side(struct pass *p, const struct block *b, enum gs_kge_side sid
     for (uint64_t i = 0; i < s->count; i++)
         p->answers[i] = gs_kge_answers(&r->known[side], s->examples.at[i].anchor,
                                        s->examples.at[i].relation % (uint32_t)m->relations);
-    if (sample_size(r))
+    if (gs_kge_ranker_sample(r))
         draw_candidates(p, gs_random(gs_key(r->seed, "candidates"), 2 * b->first + side));
     if (tally_block(p, err) < 0)
         return -1;
@@ -284,7 +284,7 @@ static int rank_blocks(struct pass *p, uint64_t total, struct gs_kge_metrics *me
                        struct gs_err *err)
 {
     const struct gs_kge_ranker *r = p->ranker;
-    const uint64_t most = sample_size(r) ? gs_min(sample_size(r), BLOCK) : BLOCK;
+    const uint64_t most = gs_kge_ranker_sample(r) ? gs_min(gs_kge_ranker_sample(r), BLOCK) : BLOCK;
     const struct placed *end = p->order + p->triples->count;
 
     for (struct block b = { .own = p->order }; b.first < total; b.first += b.size) {

@@ -76,6 +76,9 @@ struct gs_kge_ranker {
 GS_MUST_USE int gs_kge_rank(struct gs_kge_ranker *r, enum gs_split split,
                             struct gs_kge_metrics *metrics, struct gs_err *err);
 
+/* How many entities are drawn to rank against; 0 if all are candidates. */
+uint64_t gs_kge_ranker_sample(const struct gs_kge_ranker *ranker);
+
 /* Add how the ranks were found: "filtered", "ties", "candidates", "sampled". */
 void gs_kge_ranker_json(const struct gs_kge_ranker *r, struct gs_json *json);
 

@@ -251,7 +251,7 @@ static int evaluate(struct trainer *t, enum gs_split split, double *mrr, struct 
     gs_log_end(&t->run.log);
     *mrr = gs_kge_mrr(&m);
     gs_note("step %" PRIu64 ": %s%s%s MRR %.4f, Hits@10 %.4f", t->run.done,
-            t->s->protocol.sample > 0 ? "sampled " : "", t->s->protocol.raw ? "raw " : "",
+            gs_kge_ranker_sample(&t->ranker) ? "sampled " : "", t->s->protocol.raw ? "raw " : "",
             gs_split_name(split), *mrr, (double)m.hits[2] / (double)m.queries);
     return 0;
 }

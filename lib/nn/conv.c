@@ -141,7 +141,7 @@ static void conv_backward(const struct gs_layer *l, const struct gs_pass *p)
         gs_conv_pool_backward(l, p, x, dx);
     else if (dx)
         input_gradient(l, &c, p, dx);
-    if (dx != p->dx)
+    if (dx && dx != p->dx)
         copy_middle(l, &c, p->dx, dx, p->rows, false);
 }
 

@@ -74,7 +74,8 @@ static void list_by_filter(const struct room *r, const float *dy, const uint32_t
 {
     const struct list *list = &r->by_filter;
     size_t filters = r->c.filters, row = 0;
-    uint64_t reciprocal = gs_ceil_div(UINT64_C(1) << 32, filters); /* exact on multiples */
+    /* Exact on multiples. */
+    uint64_t reciprocal = gs_ceil_div(UINT64_C(1) << 32, gs_max(filters, 1));
     uint32_t count = 0;
 
     for (size_t first = 0; first < r->pooled; first += r->band)
@@ -127,6 +128,7 @@ void gs_conv_pool_backward(const struct gs_layer *conv, const struct gs_pass *p,
     size_t size = conv->window.size, channels = conv->in.channels, image = gs_floats(c->padded);
     size_t pooled = r.pooled * c->filters;
 
+    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): NULL only while measuring room */
     memset(r.gradient, 0, c->filters * c->filter_stride * sizeof *r.gradient);
     for (size_t f = 0; f < c->filters; f++)
         r.filter_rows[f] = (uint32_t)(f * c->filter_stride);

@@ -23,7 +23,7 @@ struct gs_layer *gs_net_append(struct gs_net *net, const struct gs_layer_type *t
         gs_fail_usage(err, "gives more than %d values for a sample", GS_MAX_ROW);
         return NULL;
     }
-    if (gs_grow(&net->layers, net->count + (size_t)1, err) < 0)
+    if (gs_grow(&net->layers, net->count + (size_t)1, err) < 0 || !net->layers.at)
         return NULL;
 
     const struct gs_layer *before = from ? &net->layers.at[from - 1] : NULL;

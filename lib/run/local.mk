@@ -4,6 +4,7 @@ lib_libgraphshard_a_SOURCES += \
     %D%/log.c %D%/log.h \
     %D%/run.c %D%/run.h \
     %D%/settings.c %D%/settings.h \
+    %D%/snapshot.c %D%/snapshot.h \
     %D%/state.c %D%/state.h
 
 dist_man_MANS += man/graphshard-run.7

@@ -369,6 +369,16 @@ int gs_run_stepped(struct gs_run *run, struct gs_err *err)
     return reason == FLUSH_DUE ? flush(run, err) : 0;
 }
 
+int gs_run_starved(struct gs_run *run, struct gs_err *err)
+{
+    uint64_t told = signalled != 0;
+
+    if (!err->on_all_ranks && gs_ranks() > 1)
+        return -1;
+    gs_comm_max_counts(&told, 1);
+    return told ? stop(run, SIGNALLED, err) : -1;
+}
+
 bool gs_run_keeps_best(const struct gs_run *run)
 {
     return run->params->keep == GS_KEEP_BEST && run->best.count;

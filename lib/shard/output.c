@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/cell.h"
 #include "base/random.h"
 #include "shard/files.h"
 
@@ -200,6 +201,17 @@ int gs_output_printf(struct gs_output *out, struct gs_err *err, const char *fmt,
         return gs_fail(err, "out of memory");
     int rc = gs_output_write(out, text, (size_t)length, err);
     free(text);
+    return rc;
+}
+
+int gs_output_cell(struct gs_output *out, const char *name, const char *after, struct gs_err *err)
+{
+    if (gs_cell_is_plain(name))
+        return gs_output_printf(out, err, "%s%s", name, after);
+    char *cell = gs_cell(name, err);
+    int rc = cell ? gs_output_printf(out, err, "%s%s", cell, after) : -1;
+
+    free(cell);
     return rc;
 }
 

@@ -27,6 +27,11 @@ GS_MUST_USE int gs_output_write(struct gs_output *out, const void *bytes, size_t
                                 struct gs_err *err);
 GS_MUST_USE GS_PRINTF(3) int gs_output_printf(struct gs_output *out, struct gs_err *err,
                                               const char *fmt, ...);
+
+/* A name as a table's cell (base/cell.h), and then `after`. */
+GS_MUST_USE int gs_output_cell(struct gs_output *out, const char *name, const char *after,
+                               struct gs_err *err);
+
 GS_MUST_USE int gs_output_flush(struct gs_output *out, struct gs_err *err);
 
 /* End the object and write it as a line. */

@@ -40,6 +40,12 @@ TASKS = {
 }
 
 
+def ratio(above: list[float], below: list[float]) -> str:
+    """Turn by turn, since the machine's speed drifts."""
+    ratios = [a / b for a, b in zip(above, below)]
+    return f"{median(ratios):6.2f} x ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
 def pack(task: Task, scratch: Path) -> Path:
     shard = scratch / f"{task.arch}.shard"
     run(["gpack", "clients", "-q", *task.pack, "-o", shard], environment())
@@ -68,25 +74,25 @@ def compare(name: str, scratch: Path) -> None:
         f"PyTorch multiplies at {result['gflops']:.0f} GFLOP/s"
     )
     for side, seconds in times.items():
-        ratio = median(seconds) / median(times["fedround"])
-        print(f"  {side:9}{median(seconds):9.5f} CPU seconds a round  {ratio:6.2f} x")
+        gain = ratio(seconds, times["fedround"])
+        print(f"  {side:9}{median(seconds):9.5f} CPU seconds a round  {gain}")
 
 
 def scaling(scratch: Path) -> None:
     """This alone is wall time, from the log."""
     task, log = TASKS["cnn"], scratch / "log"
-    command = [*task.command(pack(task, scratch), log), "--rounds", 13]
+    command = [*task.command(pack(task, scratch), log), "--rounds", 7]
     launcher = ["mpirun", "--allow-run-as-root", "--bind-to", "none", "-n", "2"]
     ways = {"1 thread": ([], 1), "2 threads": ([], 2), "2 ranks": (launcher, 1)}
     times: dict[str, list[float]] = {way: [] for way in ways}
-    for _ in range(REPEATS):
+    for _ in range(5):
         for way, (prefix, threads) in ways.items():
             run([*prefix, *command], environment(threads))
             times[way].append(mean(r["seconds"] for r in events(log, "round")[1:]))
     print("cnn, scaling:")
     for way, seconds in times.items():
-        ratio = median(times["1 thread"]) / median(seconds)
-        print(f"  {way:10}{median(seconds):8.4f} seconds a round  {ratio:6.2f} x")
+        gain = ratio(times["1 thread"], seconds)
+        print(f"  {way:10}{median(seconds):8.4f} seconds a round  {gain}")
 
 
 def main() -> None:

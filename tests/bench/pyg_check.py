@@ -44,7 +44,10 @@ def compare(arch: str, path: str, scratch: Path) -> bool:
 
     ours = np.loadtxt(table, delimiter="\t", skiprows=1, usecols=(3, 4))
     same = int((ours[:, 0] == classes.numpy()).sum())
-    gaps = abs(np.load(hidden) - h.numpy()).max(), abs(np.log(ours[:, 1]) - confidence.numpy()).max()
+    gaps = (
+        abs(np.load(hidden) - h.numpy()).max(),
+        abs(np.log(ours[:, 1]) - confidence.numpy()).max(),
+    )
     print(
         f"{arch}: the same class for {same} of {len(ours)} nodes; the hidden layer differs by"
         f" {gaps[0]:.1e} at most, and the top log-probability by {gaps[1]:.1e}"
