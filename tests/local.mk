@@ -11,6 +11,21 @@ CLEANFILES = %D%/faults.so
 .PHONY: test-programs
 test-programs: $(check_PROGRAMS) %D%/faults.so
 
+# Fuzz targets, for a build with clang's sanitizers. They link the tools' main functions.
+fuzzers = %D%/fuzz/shard %D%/fuzz/table %D%/fuzz/npy %D%/fuzz/formats %D%/fuzz/config
+CLEANFILES += $(fuzzers) %D%/fuzz/*.o
+
+%D%/fuzz/tools.o: $(bin_PROGRAMS)
+	$(AM_V_CCLD)$(MKDIR_P) %D%/fuzz && for tool in $(bin_PROGRAMS); do \
+	    objcopy --redefine-sym main=$${tool#bin/}_main $$tool.o %D%/fuzz/$${tool#bin/}-main.o || exit; \
+	done && ld -r -o $@ %D%/fuzz/*-main.o
+
+$(fuzzers): %D%/fuzz/tools.o %D%/fuzz/fuzz.h $(srcdir)/%D%/fuzz/*.c
+	$(AM_V_CCLD)$(COMPILE) -fsanitize=fuzzer -o $@ $(srcdir)/$@.c %D%/fuzz/tools.o $(LDADD)
+
+.PHONY: fuzzers
+fuzzers: $(fuzzers)
+
 # For the linters.
 .PHONY: compile-flags
 compile-flags:

@@ -1,0 +1,122 @@
+"""Fills the working directory with sound files, and seeds/TARGET with inputs to start from."""
+
+import gzip
+import io
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures/v1"
+
+
+def seed(target, content):
+    folder = Path("seeds", target)
+    folder.mkdir(parents=True, exist_ok=True)
+    name = str(len(list(folder.iterdir())))
+    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def folder(files):
+    pieces = {k: v.encode() if isinstance(v, str) else v for k, v in files.items()}
+    seed("formats", b"".join(b"\n==> %s\n%s" % (k.encode(), v) for k, v in pieces.items()))
+
+
+def tool(line):
+    return subprocess.run(line, shell=True, check=True, stdout=subprocess.PIPE).stdout
+
+
+def saved(save, value):
+    save(buffer := io.BytesIO(), value)
+    return buffer.getvalue()
+
+
+def arrays(**named):
+    return {f"{key}.npy": saved(np.save, np.asanyarray(value)) for key, value in named.items()}
+
+
+def exported(shard):
+    tool(f"gexport -q {shard} -o exported")
+    folder({path.name: path.read_bytes() for path in sorted(Path("exported").iterdir())})
+    shutil.rmtree("exported")
+
+
+EDGES, LABELS, TRIPLES = "0 1\n1 2\n2 3\n", "0\n1\n1\n2\n", "a\tr\tb\nb\ts\tc\n"
+for name, text in {"edges": EDGES, "labels": LABELS, "triples": TRIPLES}.items():
+    Path(f"{name}.txt").write_text(text)
+    seed("table", text)
+NODES = 'id;a;b;label\r\n0;1,5;2;"x|y"\r\n1;0;1e3;y\r\n2;1;1;\r\n3;2;2;x\r\n'
+for table in NODES, NODES.encode("utf-16"), gzip.compress(NODES.encode(), mtime=0):
+    seed("table", table)
+seed("table", "Title\n# a\nsource,target,weight\n0,1,0.5\n\n1,2,1\n")
+seed("table", "head,relation,tail\na,r,b\n")
+seed("table", "3\na\t0\nb\t1\nc\t2\n")
+seed("table", b"\0\0\x08\x02\0\0\0\x02\0\0\0\x02abcd")
+
+X, E = np.arange(8).reshape(4, 2) % 3, np.array([[0, 1, 2], [1, 2, 3]])
+for array in X.astype("f2"), np.asfortranarray(X, ">f8"), E, X > 0, X[:, 0].astype("U2"), X[:, 1]:
+    seed("npy", saved(np.save, array))
+
+for name in "gcn-model", "clients":
+    shutil.copy(FIXTURES / f"{name}.shard", ".")
+for name in "graph", "triples":
+    tool(f"gpart -q -k 1 '{FIXTURES}/{name}.parts' >{name}.shard")
+for path in sorted({*FIXTURES.glob("*.shard"), *Path().glob("[gt]r*.shard")}):
+    seed("shard", path.read_bytes())
+seed("shard", tool("gsynth graph -q --nodes 20 --features 2 --classes 2 --multi-label"))
+seed("shard", tool("gsynth clients -q --clients 2 --samples 4 --features 2"))
+
+ADJACENCY = scipy.sparse.csr_matrix((np.ones(3), E), (4, 4))
+CSR = {k: getattr(ADJACENCY, k) for k in ("data", "indices", "indptr", "shape")}
+for shard in "graph.shard", "triples.shard", "clients.shard", f"'{FIXTURES}/kge-model.shard'":
+    exported(shard)
+folder(arrays(format=b"csc", **CSR))
+folder(arrays(format=b"coo", data=[1, 1, 1], row=E[0], col=E[1], shape=[4, 4]))
+folder(arrays(labels=X[:, 0], **{f"{m}_{k}": v for m in ("adj", "attr") for k, v in CSR.items()}))
+folder({"a": "%%MatrixMarket matrix coordinate real symmetric\n4 4 2\n2 1 1.5\n4 3 1\n"})
+folder({"a": "%%MatrixMarket matrix array integer general\n2 2\n0\n1\n1\n0\n"})
+folder({"a": "% METIS\n4 3 11\n1 2 5\n1 1 5 3 5\n1 2 5 4 5\n1 3 5\n"})
+folder({"a.content": "x\t1\t0\tA\ny\t0\t1\tB\n", "a.cites": "x\ty\ny\tz\n"})
+folder(
+    {"raw/edge.csv": "0,1\n", "raw/node-label.csv": LABELS, "raw/num-node-list.csv": "4\n"}
+    | {f"split/a/{name}.csv": f"{i}\n" for i, name in enumerate(["train", "valid", "test"])}
+)
+folder(
+    arrays(feats=X)
+    | {
+        "adj_full.npz": saved(scipy.sparse.save_npz, ADJACENCY),
+        "class_map.json": '{"0": [1, 0], "1": [1, 1]}',
+        "role.json": '{"tr": [0], "va": [], "te": [1]}',
+    }
+)
+folder(
+    {
+        "meta.yaml": "edge_data:\n- file_name: e.csv\nnode_data:\n- file_name: n.csv\n",
+        "e.csv": "src_id,dst_id\n1,2\n",
+        "n.csv": 'node_id,label,feat,train_mask\n1,"0,1","1,2",True\n2,"1,1","[3, 4]",False\n',
+    }
+)
+USERS = {"u": {"x": [[[1, 2], [3, 4]]], "y": ["a"]}}
+folder({"train/a.json": json.dumps({"users": ["u"], "num_samples": [1], "user_data": USERS})})
+
+seed(
+    "config",
+    """strategy: DGA
+model_config: {model_type: GRU, vocab_size: 100, embed_dim: 8, hidden_dim: 8}
+dp_config: {enable_local_dp: true, enable_global_dp: true, eps: 1, max_grad: 1, global_sigma: 1}
+privacy_metrics_config: {apply_metrics: true, apply_leakage_metric: true}
+server_config: &server
+  max_iteration: 3
+  num_clients_per_iteration: 2,4
+  stale_prob: 0.5
+  optimizer_config: {type: adam, lr: 0.1, betas: [0.9, 0.99]}
+  annealing_config: {type: multi_step_lr, milestones: [1, 2], gamma: 0.5}
+client_config:
+  <<: *server
+  updatable_names: ['a\\d', b]
+  data_config: {train: {batch_size: 4, max_grad_norm: 5}}
+""",
+)

@@ -1,0 +1,17 @@
+/* The input is a table, in every role. */
+#include "fuzz.h"
+
+#define PACK(...) RUN(gpack, __VA_ARGS__, "-q", "-o", "/dev/null")
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    write_file("in", data, size);
+    PACK("graph", "in");
+    PACK("graph", "edges.txt", "--features", "in", "--normalize-rows", "--stratify");
+    PACK("graph", "edges.txt", "--labels", "in", "--multi-label");
+    PACK("graph", "edges.txt", "--labels", "labels.txt", "--train", "in");
+    PACK("triples", "in");
+    PACK("triples", "--train", "triples.txt", "--entities", "in");
+    PACK("clients", "in", "--num-clients", "2");
+    return 0;
+}
