@@ -105,7 +105,7 @@ static void list_by_pixel(const struct room *r)
     for (size_t pixel = 2; pixel < r->c.pixels + 2; pixel++)
         to->starts[pixel] += to->starts[pixel - 1];
     for (size_t row = 0; row < r->bands * filters; row++)
-        for (uint32_t i = from->starts[row], place = r->filter_rows[row % filters];
+        for (uint32_t i = from->starts[row], place = r->filter_rows[row % gs_max(filters, 1)];
              i < from->starts[row + 1]; i++) {
             uint32_t slot = to->starts[r->pixels[i] + 1]++;
 
