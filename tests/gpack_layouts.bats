@@ -69,9 +69,14 @@ write('all-weights', ' 111 2', '1 2 3 ', ' 70')"
     refused '*declares * links, but lists *' <(head -n 30 plain)
     refused '*must list each link at both ends*' <(printf '%s\n' '3 2' 2 '1 3' 1)
 
-    printf '%s\n' '4 4' '2 4' '1 3' '2 4' '1 3' >ring
-    refused 'ring: the first row *--edge-format metis' ring
-    gpack graph -q ring --edge-format metis | gshow --json | holds '.nodes == 4 and .edges == 8'
+    # Rows that are all as wide as the first, and counts above a table.
+    gpack graph -q <(printf '%s\n' '6 3' '2 3' '1 3' '1 2' '' '' '') | gshow --json | holds '.nodes == 6 and .edges == 6'
+    awk 'BEGIN { print n = 40000, 3 * n / 2, "000"; for (v = 0; v < n; v++) print (v + 1) % n + 1, (v + n - 1) % n + 1, (v + n / 2) % n + 1 }' >cubic
+    refused 'cubic: the first row *--edge-format metis' cubic
+    gpack graph -q cubic --edge-format metis | gshow --json | holds '.nodes == 40000 and .edges == 120000'
+    refused '*the first row *' <(echo 100 30 && seq 60 | paste - -)
+    refused '*the first row *' <(echo 100 100 20 && seq 60 | paste - - -)
+    gpack graph -q <(printf '%s\n' '1 2' '2 3' '3 1') | gshow --json | holds '.edges == 6'
 }
 
 @test "SciPy's matrices serve as edges, features and flags, in each layout" {
@@ -129,9 +134,39 @@ open('dgl/nodes.csv', 'w').write('label;node_id;year;feat;train_mask;val_mask;te
         same dgl --directed
     done
     sed -i '5s/";/, 1";/' dgl/nodes.csv
-    refused 'dgl/nodes.csv:5: 10 features where the first row has 9' dgl
+    refused "dgl/nodes.csv:5: 'feat' lacks a value, or has not as many*" dgl
     echo '- file_name: more.csv' >>dgl/meta.yaml
     refused 'dgl: has several types of node or edge*' dgl
+}
+
+@test "in DGL's CSV the surest name has the labels, and no value is shifted or dropped unseen" {
+    mkdir dgl
+    printf '%s\n' edge_data: '- file_name: e.csv' node_data: '- file_name: n.csv' >dgl/meta.yaml
+    printf '%s\n' src_id,dst_id 0,1 >dgl/e.csv
+    printf '%s\n' node_id,x,y,label,feat '0,5,6,a,"1,2"' '1,7,8,b,"3,4"' >dgl/n.csv
+    gpack graph dgl -o g.shard 2>&1 | grep "labels from 'label'; not used: x; not used: y"
+    inspect g.shard "assert x.tolist() == [[1, 2], [3, 4]] and classes == ['a', 'b']"
+    gpack graph -q dgl --label-column y --feature-columns x,y,feat -o g.shard
+    inspect g.shard "assert x.tolist() == [[5, 1, 2], [7, 3, 4]] and classes == ['6', '8']"
+    printf '%s\n' node_id,class,label,age 0,1,a,30 1,2,b,40 >dgl/n.csv
+    refused '*column 2 (class) seems to be no feature*' dgl
+    printf '%s\n' node_id,feat '0,"1,2"' '1,"1,,2"' >dgl/n.csv
+    refused "*n.csv:3: 'feat' lacks a value*" dgl
+}
+
+@test "a weight beyond float32 is still an edge, and a LINQS class may have a space" {
+    with_graph "
+m = sp.coo_matrix(([1e-60, -1e60, 0], ([0, 1, 2], [1, 2, 0])))
+sp.save_npz('m', m), scipy.io.mmwrite('m', m)"
+    for file in m.npz m.mtx; do
+        gpack graph -q $file --directed -o g.shard
+        inspect g.shard "assert edges == [(0, 1), (1, 2)]"
+    done
+    mkdir set
+    printf '%s\t1\t%s\n' a 'Class 1' b 'Class 2' >set/a.content
+    echo a b >set/a.cites
+    gpack graph -q set -o g.shard
+    inspect g.shard "assert classes == ['Class 1', 'Class 2']"
 }
 
 @test "the LINQS Cora is the graph of Shchur's" {
@@ -165,6 +200,8 @@ for v in range(60):
     want "y=np.repeat([0, 1, 2, -1], [30, 10, 10, 10]), **masks" --stratify --split-ratio 0.5,0.2,0.3
     inspect want.shard "$counts
 assert counts == [[0, 15, 6, 9], [0, 5, 2, 3], [0, 5, 2, 3]] and not split[y < 0].any()"
+    with_graph "np.savez('small', edge_index=e, y=np.arange(60) // 5)"
+    gpack graph -q small.npz --stratify --split-ratio 0.8,0.1,0.1 | gshow --json | holds '[.train, .valid, .test] == [48, 6, 6]'
     gpack graph -q want.npz --per-class 4,3 -o one.shard
     inspect one.shard "$counts
 assert counts == [[0, 4, 3, 23], [0, 4, 3, 3], [0, 4, 3, 3]]"

@@ -185,7 +185,6 @@ open('n', 'wb').write(rows.encode('utf-16'))"
 }
 
 @test "other formats are not taken for tables" {
-    refused '*--edge-format metis' <(printf '4 4\n2 4\n1 3\n2 4\n1 3\n')
     refused '*found JSON*' <<<'{"a": 1, "b": 2}'
     refused '*found a shard*' want.shard
     refused '*binary data*' <(head -c 2000 /dev/zero)

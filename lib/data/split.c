@@ -36,13 +36,17 @@ struct deck {
     struct gs_permutation order;
 };
 
-static void shuffle(struct deck *deck, const double ratios[GS_SPLITS], uint64_t key)
+/* Shares are rounded over this deck and the items `before` it, so that small decks do not all
+ * round the same way. */
+static void shuffle(struct deck *deck, const double ratios[GS_SPLITS], uint64_t before,
+                    uint64_t key)
 {
     double share = 0;
 
     for (int s = GS_TRAIN; s < GS_SPLITS; s++) {
         share += ratios[s];
-        deck->ends[s] = (uint64_t)round(share * (double)deck->size);
+        deck->ends[s] = (uint64_t)(round(share * (double)(before + deck->size)) -
+                                   round(share * (double)before));
     }
     deck->order = gs_permutation(key, deck->size);
 }
@@ -64,7 +68,7 @@ void gs_split_deal(uint8_t *split, uint64_t count, const int32_t *labels,
 
     for (uint64_t i = 0; i < count; i++)
         deck.size += !labels || labels[i] >= 0;
-    shuffle(&deck, ratios, gs_key(seed, "split"));
+    shuffle(&deck, ratios, 0, gs_key(seed, "split"));
     for (uint64_t i = 0; i < count; i++)
         split[i] = (uint8_t)(!labels || labels[i] >= 0 ? deal(&deck) : GS_UNSPLIT);
 }
@@ -80,8 +84,8 @@ int gs_split_by_class(uint8_t *split, uint64_t count, const int32_t *labels, uin
     for (uint64_t i = 0; i < count; i++)
         if (labels[i] >= 0)
             decks[labels[i]].size++;
-    for (uint32_t c = 0; c < classes; c++) {
-        shuffle(&decks[c], ratios, gs_random(gs_key(seed, "split"), c));
+    for (uint64_t c = 0, before = 0; c < classes; before += decks[c++].size) {
+        shuffle(&decks[c], ratios, before, gs_random(gs_key(seed, "split"), c));
         if (counts) {
             decks[c].ends[GS_TRAIN] = counts[GS_TRAIN];
             decks[c].ends[GS_VALID] = counts[GS_TRAIN] + counts[GS_VALID];

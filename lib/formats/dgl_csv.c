@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "formats/draft_targets.h"
+#include "formats/heading.h"
 #include "formats/yaml.h"
 
 #define META "meta.yaml"
@@ -10,8 +11,9 @@
 struct nodes {
     struct gs_draft *d;
     struct gs_table table;
-    size_t id, label, vector, masks[GS_SPLITS]; /* each but the first may be GS_NO_COLUMN */
-    GS_ARRAY(uint8_t) sets;                     /* by row, a bit for each */
+    size_t id, label, masks[GS_SPLITS]; /* each but the first may be GS_NO_COLUMN */
+    size_t *features, n_features;       /* columns */
+    GS_ARRAY(uint8_t) sets;             /* by row, a bit for each */
 };
 
 bool gs_is_dgl_csv(const struct gs_source *source)
@@ -24,14 +26,6 @@ static const char *setting(const struct gs_dict *meta, const char *key, const ch
     const char *value = gs_dict_get(meta, key);
 
     return value && *value ? value : otherwise;
-}
-
-static size_t column_among(const struct gs_table *t, const char *names)
-{
-    for (uint32_t c = 0; c < t->header.count; c++)
-        if (gs_field_among(gs_field(gs_name(&t->header, c)), names))
-            return c;
-    return GS_NO_COLUMN;
 }
 
 /* Take the next item off a list such as "1,2" or "[1, 2]". */
@@ -57,15 +51,89 @@ static uint64_t count_items(struct gs_field list)
     return count;
 }
 
-/* Where one column is called the features it has them all; otherwise every column left has some. */
-static bool is_feature(const struct nodes *n, size_t column)
+/* Between commas, a missing item would shift the others. */
+static bool has_items(struct gs_field list, uint64_t count)
 {
-    if (n->vector != GS_NO_COLUMN)
-        return column == n->vector;
+    uint64_t commas = 0;
+
+    for (size_t i = 0; i < list.length; i++)
+        commas += list.text[i] == ',';
+    return count > 0 && count_items(list) == count && (commas == 0 || commas + 1 == count);
+}
+
+static uint64_t width_of(const struct gs_table *t, size_t column)
+{
+    return count_items(gs_table_sample(t, 0, column));
+}
+
+static const char *heading(const struct gs_table *t, size_t column)
+{
+    return gs_name(&t->header, (uint32_t)column);
+}
+
+static bool is_used(const struct nodes *n, size_t column)
+{
+    for (size_t i = 0; i < n->n_features; i++)
+        if (column == n->features[i])
+            return true;
     for (enum gs_split set = GS_TRAIN; set < GS_SPLITS; set++)
         if (column == n->masks[set])
-            return false;
-    return column != n->id && column != n->label && *gs_name(&n->table.header, (uint32_t)column);
+            return true;
+    return column == n->id || column == n->label || !*heading(&n->table, column);
+}
+
+/* Beside a column x of single numbers, y is a coordinate. */
+static int plan_label(struct nodes *n, struct gs_err *err)
+{
+    const struct gs_table *t = &n->table;
+    const char *wanted = n->d->p->label_column;
+    const size_t x = gs_table_find_first(t, "x");
+    size_t count;
+
+    if (wanted && strcmp(wanted, "none") != 0)
+        return gs_table_select(t, "--label-column", wanted, &n->label, 1, &count, err);
+    n->label = wanted ? GS_NO_COLUMN
+               : x != GS_NO_COLUMN && width_of(t, x) == 1
+                   ? gs_table_find_first(t, "label,labels,node_label,class,target")
+                   : gs_table_find_first(t, "label,labels,node_label,y,class,target");
+    return 0;
+}
+
+/* Where one column is called the features it has them all; otherwise every column left has some. */
+static int plan_features(struct nodes *n, struct gs_err *err)
+{
+    const struct gs_table *t = &n->table;
+    const char *list = n->d->p->feature_columns;
+    const size_t x = gs_table_find_first(t, "x");
+    size_t count = 0;
+
+    if (list &&
+        gs_table_select(t, "--feature-columns", list, n->features, t->columns, &count, err) < 0)
+        return -1;
+    for (size_t i = 0; i < count; i++)
+        if (!is_used(n, n->features[i]))
+            n->features[n->n_features++] = n->features[i];
+    if (list)
+        return 0;
+    n->features[0] = gs_table_find_first(t, "feat,feats,feature,features,node_feat");
+    if (n->features[0] == GS_NO_COLUMN && x != GS_NO_COLUMN && width_of(t, x) > 1)
+        n->features[0] = x;
+    if ((n->n_features = n->features[0] != GS_NO_COLUMN))
+        return 0;
+    for (size_t c = 0; c < t->columns; c++) {
+        const char *name = heading(t, c);
+
+        if (is_used(n, c))
+            continue;
+        if (strstr(name, "mask") ||
+            (gs_heading_meaning(gs_field(name)) & (GS_MEANS_LABEL | GS_MEANS_SPLIT) &&
+             !gs_field_among(gs_field(name), "y")))
+            return gs_fail(err,
+                           "%s: column %zu (%s) seems to be no feature; give --feature-columns",
+                           t->name, c + 1, name);
+        n->features[n->n_features++] = c;
+    }
+    return 0;
 }
 
 /* A label that is a vector of numbers has a flag for each class. */
@@ -85,18 +153,21 @@ static int plan(struct nodes *n, const char *id, struct gs_err *err)
     const struct gs_table *t = &n->table;
     uint64_t width = 0;
 
-    if (t->sample_rows == 0 || (n->id = column_among(t, id)) == GS_NO_COLUMN)
+    if (t->sample_rows == 0 || (n->id = gs_table_find(t, gs_field(id))) == GS_NO_COLUMN)
         return gs_fail(err, "%s: needs a column called %s, and rows", t->name, id);
-    n->label = column_among(t, "label,labels,y,class,target");
-    n->vector = column_among(t, "feat,feats,feature,features,x");
-    n->masks[GS_TRAIN] = column_among(t, "train_mask");
-    n->masks[GS_VALID] = column_among(t, "val_mask,valid_mask");
-    n->masks[GS_TEST] = column_among(t, "test_mask");
-    for (uint32_t c = 0; c < t->columns; c++)
-        if (is_feature(n, c)) {
-            width += count_items(gs_table_sample(t, 0, c));
-            gs_draft_remark(n->d, "features from '%s'", gs_name(&t->header, c));
-        }
+    n->masks[GS_TRAIN] = gs_table_find_first(t, "train_mask");
+    n->masks[GS_VALID] = gs_table_find_first(t, "val_mask,valid_mask");
+    n->masks[GS_TEST] = gs_table_find_first(t, "test_mask");
+    if (!(n->features = gs_alloc(t->columns, sizeof *n->features, err)) || plan_label(n, err) < 0 ||
+        plan_features(n, err) < 0)
+        return -1;
+    if (n->label != GS_NO_COLUMN)
+        gs_draft_remark(n->d, "labels from '%s'", heading(t, n->label));
+    for (size_t c = 0; c < t->columns; c++)
+        if (!is_used(n, c))
+            gs_draft_remark(n->d, "not used: %s", heading(t, c));
+    for (size_t i = 0; i < n->n_features; i++)
+        width += width_of(t, n->features[i]);
     const uint64_t flags = n->label == GS_NO_COLUMN ? 0 : count_flags(t, n->label);
 
     n->d->p->multi_label |= flags > 0;
@@ -117,17 +188,19 @@ static int parse_number(struct gs_field item, float *value, struct gs_err *err)
 static int read_features(const struct nodes *n, struct gs_err *err)
 {
     struct gs_feature_rows *f = &n->d->features;
-    uint64_t count = 0;
+    float *value = f->row;
 
-    for (size_t c = 0; c < n->table.columns; c++) {
-        struct gs_field list = gs_table_field(&n->table, c), item;
+    for (const size_t *c = n->features; c < n->features + n->n_features; c++) {
+        struct gs_field list = gs_table_field(&n->table, *c), item;
+        const uint64_t width = width_of(&n->table, *c);
 
-        for (; is_feature(n, c) && next_item(&list, &item); count++)
-            if (count < f->width && parse_number(item, &f->row[count], err) < 0)
+        if (!has_items(list, width))
+            return gs_fail(err, "'%s' lacks a value, or has not as many as in the first row",
+                           heading(&n->table, *c));
+        while (next_item(&list, &item))
+            if (parse_number(item, value++, err) < 0)
                 return -1;
     }
-    if (count != f->width)
-        return gs_fail(err, "%zu features where the first row has %u", (size_t)count, f->width);
     return gs_feature_rows_put(f, err);
 }
 
@@ -149,7 +222,7 @@ static int read_label(const struct nodes *n, uint32_t node, struct gs_err *err)
 
     if (flags == 0)
         return gs_draft_label(n->d, node, list, err);
-    if (list.length > 0 && count_items(list) != flags)
+    if (list.length > 0 && !has_items(list, flags))
         return gs_fail(err, "the label is not a list of %u flags, as others are", flags);
     for (uint32_t class = 0; next_item(&list, &item); class ++)
         if (parse_flag(item, &set, err) < 0 || gs_draft_flag(n->d, node, class, set, err) < 0)
@@ -230,6 +303,7 @@ static int read_nodes(struct gs_draft *d, struct gs_source *source, const struct
 
     gs_table_close(&n.table);
     gs_stream_free(in);
+    free(n.features);
     free(n.sets.at);
     return failed ? -1 : 0;
 }

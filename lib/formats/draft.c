@@ -278,8 +278,9 @@ static int name_classes(const struct gs_draft *d, struct gs_graph *g, struct gs_
         if ((!labels.count || gs_field_digits(gs_field(name), &label)) &&
             label < d->class_names.count)
             name = gs_name(&d->class_names, (uint32_t)label);
-        else if (!labels.count)
-            rc = gs_fail(err, "%s: the class %" PRIu32 " has no name", d->node_file, c);
+        else if (!labels.count || gs_field_digits(gs_field(name), &label))
+            rc = gs_fail(err, "%s: the label %" PRIu64 " has no name; class_names count from 0",
+                         d->node_file, label);
         if (rc == 0)
             rc = gs_names_add(&g->class_names, name, strlen(name), err);
     }

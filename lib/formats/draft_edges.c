@@ -56,8 +56,25 @@ static int choose_ends(struct gs_draft *d, const struct gs_table *t, size_t ends
     return 0;
 }
 
+/* Whether the first row could count what follows: nodes and edges, a matrix's rows, columns and
+ * entries, or the nodes and links of a METIS graph whose nodes are all alike. */
+static bool could_be_counts(const struct gs_draft *d, const struct gs_table *t, uint64_t nodes,
+                            uint64_t second)
+{
+    const uint64_t rows = d->n_edges - 1;
+    uint64_t third = 0;
+
+    if (nodes > GS_MAX_NODES || nodes + 2 < d->nodes.count || rows > nodes * nodes)
+        return false;
+    if (t->columns > 2 && nodes == second)
+        gs_field_digits(gs_table_sample(t, 0, 2), &third);
+    return second == rows || third == rows ||
+           (nodes >= rows && second > 0 && 2 * second % rows == 0 &&
+            2 * second / rows <= t->columns && rows > 16);
+}
+
 /* Where no file lists the nodes, a header that went unnoticed has become an edge. It shows as one
- * that touches no other, or as the counts of nodes and edges with which METIS files start. */
+ * that touches no other, or as counts. */
 static bool first_edge_is_suspect(const struct gs_draft *d, const struct gs_table *t)
 {
     const struct gs_edge first = d->edges.at[0];
@@ -67,7 +84,7 @@ static bool first_edge_is_suspect(const struct gs_draft *d, const struct gs_tabl
         return false;
     if (gs_field_digits(gs_table_sample(t, 0, 0), &nodes) &&
         gs_field_digits(gs_table_sample(t, 0, 1), &edges))
-        return edges == d->n_edges - 1 && nodes <= d->nodes.count && nodes + 2 >= d->nodes.count;
+        return could_be_counts(d, t, nodes, edges);
     for (const struct gs_edge *e = d->edges.at + 1; t->doubtful && e < d->edges.at + d->n_edges;
          e++)
         if (e->source == first.source || e->source == first.target || e->target == first.source ||

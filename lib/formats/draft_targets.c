@@ -259,7 +259,7 @@ static int review(struct gs_draft *d, const struct gs_graph *g, struct gs_err *e
         return gs_fail(err, "the labels are one column of 0 and 1; name more with --label-column, "
                             "or leave out --multi-label");
     if (most < 2)
-        gs_warn("--multi-label was given, but no node has more than one class");
+        gs_warn("the graph is multi-label, but no node has more than one class");
     if (classless)
         gs_draft_remark(d, "labelled nodes in no class: %" PRIu32, classless);
     return 0;

@@ -36,10 +36,6 @@ static int check_usage(const char *in, const struct gs_pack_graph_params *p, str
                                             : "--per-class");
     if (p->per_class && p->split_ratio)
         return gs_fail_usage(err, "give either --per-class or --split-ratio, not both");
-    if (p->feature_columns && !p->features)
-        return gs_fail_usage(err, "--feature-columns needs --features");
-    if ((p->id_column || p->label_column) && !p->features && !p->labels)
-        return gs_fail_usage(err, "--id-column and --label-column need --features or --labels");
     return 0;
 }
 
@@ -139,8 +135,10 @@ static int read_files(struct gs_draft *d, const struct loose *edges, struct gs_e
     struct gs_pack_graph_params *p = d->p;
     const bool matrix = edges->format != PLAIN;
 
-    if (!p->first_id_given && (edges->format == MATRIX_MARKET || edges->format == METIS))
+    if (!p->first_id_given && (edges->format == MATRIX_MARKET || edges->format == METIS)) {
         p->first_id = 1;
+        gs_draft_remark(d, "ids count from 1 in all files (see --first-id)");
+    }
     if (read_path(d, p->features, GS_ROLE_FEATURES, GS_UNSPLIT, err) < 0 ||
         (matrix && read_one(d, edges, GS_ROLE_EDGES, GS_UNSPLIT, err) < 0) ||
         read_path(d, p->labels, GS_ROLE_LABELS, GS_UNSPLIT, err) < 0 ||
@@ -195,6 +193,15 @@ static int refuse_source(const struct gs_source *source, struct gs_err *err)
                    source->name);
 }
 
+static int check_columns(const struct gs_pack_graph_params *p, struct gs_err *err)
+{
+    if (p->feature_columns && !p->features)
+        return gs_fail_usage(err, "--feature-columns needs --features");
+    if ((p->id_column || p->label_column) && !p->features && !p->labels)
+        return gs_fail_usage(err, "--id-column and --label-column need --features or --labels");
+    return 0;
+}
+
 static int read_source(struct gs_draft *d, struct gs_source *source, struct gs_err *err)
 {
     static const struct layout {
@@ -209,12 +216,13 @@ static int read_source(struct gs_draft *d, struct gs_source *source, struct gs_e
     const struct layout *layout = layouts;
 
     if (p->edges || source->single || gs_is_scipy(source))
-        return read_loose(d, source, err);
+        return check_columns(p, err) < 0 ? -1 : read_loose(d, source, err);
     while (!layout->matches(source))
         if (++layout == layouts + GS_COUNT(layouts))
             return refuse_source(source, err);
     if (p->features || p->labels || has_sets(p) || p->edge_columns || p->first_id || p->delimiter ||
-        p->header || p->no_header || p->edge_format)
+        p->header || p->no_header || p->edge_format || p->id_column ||
+        (layout->read != gs_draft_dgl_csv && (p->label_column || p->feature_columns)))
         return gs_fail_usage(err, "%s is a whole data set, and takes no options for loose files",
                              source->name);
     return layout->read(d, source, err);

@@ -71,16 +71,29 @@ static int read_cites(struct gs_draft *d, struct gs_table *t, struct gs_err *err
     return rc;
 }
 
+/* Tabs where there are any, since a class's name may have a space. WebKB's links have spaces. */
+static int choose_delimiter(struct gs_stream *in, char *delimiter, struct gs_err *err)
+{
+    const uint8_t *bytes;
+    size_t size;
+
+    if (gs_stream_peek(in, 4096, &bytes, &size, err) < 0)
+        return -1;
+    *delimiter = memchr(bytes, '\t', size) ? '\t' : ' ';
+    return 0;
+}
+
 static int read_file(struct gs_draft *d, struct gs_source *source, const char *pattern,
                      int (*read)(struct gs_draft *, struct gs_table *, struct gs_err *),
                      struct gs_err *err)
 {
-    const struct gs_dialect dialect = {
-        .delimiter = ' ', .decimal = '.', .header = GS_NO, .comments = GS_NO, .no_quotes = true
+    struct gs_dialect dialect = {
+        .decimal = '.', .header = GS_NO, .comments = GS_NO, .no_quotes = true
     };
     struct gs_table t = { 0 };
     struct gs_stream *in;
     const bool failed = gs_draft_open(&in, source, pattern, err) < 0 ||
+                        choose_delimiter(in, &dialect.delimiter, err) < 0 ||
                         gs_table_open(&t, in, &dialect, err) < 0 || read(d, &t, err) < 0;
 
     d->skipped += t.skipped;

@@ -43,8 +43,9 @@ static int next_row(struct reader *r, struct gs_err *err)
 {
     int rc;
 
-    while ((rc = gs_rows_next(&r->rows, err)) > 0 && (r->rows.comment || r->rows.width == 0))
-        r->matrix.draft->skipped++;
+    do
+        rc = gs_rows_next(&r->rows, err);
+    while (rc > 0 && (r->rows.comment || r->rows.width == 0));
     return rc;
 }
 
@@ -95,6 +96,19 @@ static int read_sizes(struct reader *r, struct gs_err *err)
     return 0;
 }
 
+/* Of an edge's weight, only whether it is zero counts, and float32 could not always tell. */
+static bool parse_value(const struct reader *r, struct gs_field text, float *value)
+{
+    if (!gs_field_real(text, '.', value))
+        return false;
+    if (r->matrix.role == GS_ROLE_EDGES) {
+        const size_t zeros = gs_min(strspn(text.text, "+-0."), text.length);
+
+        *value = zeros < text.length && text.text[zeros] >= '1' && text.text[zeros] <= '9';
+    }
+    return isfinite(*value);
+}
+
 /* A dense matrix says where its entry goes in `at`. */
 static int read_entry(struct reader *r, uint64_t at[2], struct gs_err *err)
 {
@@ -108,7 +122,7 @@ static int read_entry(struct reader *r, uint64_t at[2], struct gs_err *err)
     for (size_t i = 0; i < indices; i++)
         if (!gs_field_digits(fields[i], &at[i]) || at[i]-- == 0)
             return gs_fail(err, "'%.*s' is not an index from 1", GS_SHOW(fields[i]));
-    if (!r->pattern && !(gs_field_real(fields[indices], '.', &value) && isfinite(value)))
+    if (!r->pattern && !parse_value(r, fields[indices], &value))
         return gs_fail(err, "'%.*s' is not a finite number", GS_SHOW(fields[indices]));
     if (gs_matrix_add(&r->matrix, at[0], at[1], value, err) < 0)
         return -1;

@@ -72,8 +72,10 @@ int gs_is_metis(struct gs_stream *in, bool *is, struct gs_err *err)
         unlike += count > 0 && count != heading_width;
         neighbours += count > h.leading ? (count - h.leading) / h.stride : 0;
     }
-    *is = unlike > 0 && last_filled <= h.nodes && neighbours / 2 <= h.links &&
-          (4 * unlike > filled || (whole && neighbours == 2 * h.links));
+    const bool adds_up = whole && neighbours == 2 * h.links && (unlike > 0 || lines >= h.nodes);
+
+    *is = filled > 0 && last_filled <= h.nodes && neighbours / 2 <= h.links &&
+          (4 * unlike > filled || adds_up);
     return 0;
 }
 

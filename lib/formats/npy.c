@@ -241,6 +241,23 @@ static size_t spell_number(const struct gs_npy *a, const uint8_t *bytes, char *t
     return (size_t)snprintf(to, room, "%" PRIu64, bits);
 }
 
+int gs_npy_nonzero(struct gs_npy *a, float *values, uint64_t count, struct gs_err *err)
+{
+    const uint8_t *bytes;
+
+    for (uint64_t n = count; count > 0; values += n, count -= n, n = count) {
+        if (peek_items(a, true, &bytes, &n, err) < 0)
+            return -1;
+        const uint64_t sign = a->kind == 'f' ? UINT64_C(1) << (8 * a->item_size - 1) : 0;
+
+        for (uint64_t i = 0; i < n; i++)
+            values[i] = (load(bytes + i * a->item_size, a->item_size, a->big_endian) & ~sign) != 0;
+        if (take_items(a, n, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 int gs_npy_text(struct gs_npy *a, struct gs_field *text, struct gs_err *err)
 {
     const size_t room = a->item_size + 32;

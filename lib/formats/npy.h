@@ -35,6 +35,10 @@ GS_MUST_USE int gs_npy_floats(struct gs_npy *array, float *values, uint64_t coun
 GS_MUST_USE int gs_npy_integers(struct gs_npy *array, int64_t *values, uint64_t count,
                                 struct gs_err *err);
 
+/* 1 for each item that is not zero, however small or large, and otherwise 0. */
+GS_MUST_USE int gs_npy_nonzero(struct gs_npy *array, float *values, uint64_t count,
+                               struct gs_err *err);
+
 /* One item of any kind as UTF-8, which lasts until the next. */
 GS_MUST_USE int gs_npy_text(struct gs_npy *array, struct gs_field *text, struct gs_err *err);
 

@@ -84,7 +84,8 @@ static int read_entries(struct reader *r, struct gs_err *err)
         const uint64_t i = entry % CHUNK, count = gs_min(CHUNK, entries - entry);
 
         if (i == 0 && (gs_npy_integers(&r->minors.array, minors, count, err) < 0 ||
-                       gs_npy_floats(&r->values.array, values, count, err) < 0 ||
+                       (r->matrix.role == GS_ROLE_EDGES ? gs_npy_nonzero : gs_npy_floats)(
+                           &r->values.array, values, count, err) < 0 ||
                        (!r->starts && gs_npy_integers(&r->majors.array, majors, count, err) < 0)))
             return -1;
         while (r->starts && (uint64_t)r->starts[major + 1] <= entry)

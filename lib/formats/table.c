@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <strings.h>
 
 #include "formats/heading.h"
@@ -169,6 +170,17 @@ size_t gs_table_find_meaning(const struct gs_table *t, unsigned meanings)
     for (uint32_t c = 0; c < t->header.count; c++)
         if (gs_heading_meaning(gs_field(gs_name(&t->header, c))) & meanings)
             return c;
+    return GS_NO_COLUMN;
+}
+
+size_t gs_table_find_first(const struct gs_table *t, const char *words)
+{
+    for (char word[32]; *words; words += strlen(word) + (words[strlen(word)] == ',')) {
+        snprintf(word, sizeof word, "%.*s", (int)strcspn(words, ","), words);
+        for (size_t c = 0; c < t->columns; c++)
+            if (gs_field_among(gs_table_top(t, c), word))
+                return c;
+    }
     return GS_NO_COLUMN;
 }
 

@@ -76,11 +76,22 @@ static inline struct gs_field gs_table_sample(const struct gs_table *table, size
     return gs_field(gs_name(&table->sample, (uint32_t)cell));
 }
 
+/* A column's heading or, without a header, its field in the first row, which must exist. */
+static inline struct gs_field gs_table_top(const struct gs_table *table, size_t column)
+{
+    return table->header.count ? gs_field(gs_name(&table->header, (uint32_t)column))
+                               : gs_table_sample(table, 0, column);
+}
+
 /* Whether the column's sample holds more words than numbers. */
 bool gs_table_is_text(const struct gs_table *table, size_t column);
 
 /* The first column whose heading has one of these meanings (formats/heading.h), or GS_NO_COLUMN. */
 size_t gs_table_find_meaning(const struct gs_table *table, unsigned meanings);
+
+/* The column whose top is the earliest of these comma-separated
+ * words that any has; or GS_NO_COLUMN. */
+size_t gs_table_find_first(const struct gs_table *table, const char *words);
 
 /* The column with this number, counted from 1, or else this heading; or GS_NO_COLUMN. */
 size_t gs_table_find(const struct gs_table *table, struct gs_field name);

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "base/message.h"
 
@@ -16,24 +15,6 @@ static const char *const headings[FIELDS] = {
     "importance,edge_importance,weight,w,confidence,score",
 };
 
-/* A field of the header or, without one, of the first row. */
-static struct gs_field top_of(const struct gs_table *t, size_t column)
-{
-    return t->header.count ? gs_field(gs_name(&t->header, (uint32_t)column))
-                           : gs_table_sample(t, 0, column);
-}
-
-static size_t find_heading(const struct gs_table *t, const char *words)
-{
-    for (char word[32]; *words; words += strlen(word) + (words[strlen(word)] == ',')) {
-        snprintf(word, sizeof word, "%.*s", (int)strcspn(words, ","), words);
-        for (size_t c = 0; c < t->columns; c++)
-            if (gs_field_among(top_of(t, c), word))
-                return c;
-    }
-    return GS_NO_COLUMN;
-}
-
 /* Whether the top row names a head, a tail and, unless one column is left, a relation; and if so,
  * where. */
 static bool find_columns(const struct gs_table *t, size_t columns[FIELDS])
@@ -43,7 +24,7 @@ static bool find_columns(const struct gs_table *t, size_t columns[FIELDS])
     if (t->header.count == 0 && (t->sample_rows == 0 || t->dialect.header == GS_NO))
         return false;
     for (int f = 0; f < FIELDS; f++)
-        found[f] = find_heading(t, headings[f]);
+        found[f] = gs_table_find_first(t, headings[f]);
     if (found[HEAD] == GS_NO_COLUMN || found[TAIL] == GS_NO_COLUMN)
         return false;
     if (found[RELATION] == GS_NO_COLUMN && t->columns == 3)
@@ -59,7 +40,7 @@ static bool find_columns(const struct gs_table *t, size_t columns[FIELDS])
 static bool is_out_of_order(const struct gs_table *t)
 {
     for (size_t f = HEAD; f <= TAIL; f++) {
-        const size_t column = find_heading(t, headings[f]);
+        const size_t column = gs_table_find_first(t, headings[f]);
 
         if (column != GS_NO_COLUMN && column != f)
             return true;
@@ -142,8 +123,9 @@ static int read_rows(struct gs_triples_reader *r, struct gs_table *t, enum gs_sp
                        t->name);
     if (named && !r->order && t->columns > needed)
         gs_note("%s: head, relation and tail are '%.*s', '%.*s' and '%.*s'", t->name,
-                GS_SHOW(top_of(t, columns[HEAD])), GS_SHOW(top_of(t, columns[RELATION])),
-                GS_SHOW(top_of(t, columns[TAIL])));
+                GS_SHOW(gs_table_top(t, columns[HEAD])),
+                GS_SHOW(gs_table_top(t, columns[RELATION])),
+                GS_SHOW(gs_table_top(t, columns[TAIL])));
     if (named && t->header.count == 0 && gs_table_next(t, err) < 0)
         return -1;
     /* Any words can be a triple, so only those that name its parts are sure to be a header. */
