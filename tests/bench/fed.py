@@ -85,7 +85,7 @@ def scaling(scratch: Path) -> None:
     launcher = ["mpirun", "--allow-run-as-root", "--bind-to", "none", "-n", "2"]
     ways = {"1 thread": ([], 1), "2 threads": ([], 2), "2 ranks": (launcher, 1)}
     times: dict[str, list[float]] = {way: [] for way in ways}
-    for _ in range(5):
+    for _ in range(11):  # wall time is noisier than CPU time
         for way, (prefix, threads) in ways.items():
             run([*prefix, *command], environment(threads))
             times[way].append(mean(r["seconds"] for r in events(log, "round")[1:]))
