@@ -153,6 +153,7 @@ assert np.array_equal(b["labels"], g["labels"][b["nodes"][:130]]) and (g["split"
 }
 
 @test "a stream of more records than a data set has parts trains in the same memory" {
+    [[ -z ${SANITIZED:-} ]] || skip "the sanitizers hold memory of their own"
     for epochs in 2 130; do
         gsample g.shard --batch-size 1 --fan-out 1 --num-epochs $epochs |
             gtrain -q --batches - g.shard --eval-every 0 --log $epochs.jsonl -o model.shard
