@@ -86,6 +86,7 @@ json.dump({'users': list(users), 'user_data': users}, open('c.json', 'w'))"
 }
 
 @test "every public data set comes back" {
+    [[ -z ${SANITIZED:-} ]] || skip "takes a minute under the sanitizers; the random data goes the same ways"
     need_data federated
     for graph in "$DATA"/graphs/*/; do
         gpack graph -q "$graph" -o g.shard
