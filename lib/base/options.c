@@ -5,7 +5,9 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static int fold(char c, bool any_case)
 {
@@ -79,6 +81,36 @@ static int set_number(struct gs_opt *opt, const char *name, const char *text, st
     return 0;
 }
 
+static const char units[] = "KMGT";
+
+static int set_bytes(struct gs_opt *opt, const char *name, const char *text, struct gs_err *err)
+{
+    char *end;
+    double size = strtod(text, &end);
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+
+    if (unit) {
+        size = ldexp(size, 10 * (int)(unit - units + 1));
+        end += strcasecmp(end + 1, "iB") == 0 ? 2 : 1;
+    }
+    if (!isdigit((unsigned char)*text) || (*end && strcasecmp(end, "B") != 0) || size >= 0x1p63)
+        return gs_fail_usage(err, "%s takes a size such as 512K, 64M or 1.5G, not '%s'", name,
+                             text);
+    *(uint64_t *)opt->value = (uint64_t)size;
+    return 0;
+}
+
+static const char *bytes_text(uint64_t size, char buffer[GS_OPT_TEXT_SIZE])
+{
+    size_t power = 0;
+
+    for (; size > 0 && size % 1024 == 0 && units[power]; power++)
+        size /= 1024;
+    snprintf(buffer, GS_OPT_TEXT_SIZE, "%" PRIu64 "%.*s", size, power > 0,
+             units + (power ? power - 1 : 0));
+    return buffer;
+}
+
 static int add_pair(struct gs_opt *opt, const char *name, const char *text, struct gs_err *err)
 {
     size_t length = strcspn(text, "=");
@@ -118,6 +150,8 @@ int gs_opt_set(struct gs_opt *opt, const char *text, struct gs_err *err)
             return gs_fail_usage(err, "%s is empty", name);
         *(const char **)opt->value = text;
         return 0;
+    case GS_T_BYTES:
+        return set_bytes(opt, name, text, err);
     case GS_T_PAIRS:
         return add_pair(opt, name, text, err);
     case GS_T_IGNORED:
@@ -152,6 +186,8 @@ const char *gs_opt_value(const struct gs_opt *opt, char buffer[GS_OPT_TEXT_SIZE]
     case GS_T_U64:
         snprintf(buffer, GS_OPT_TEXT_SIZE, "%" PRIu64, *(uint64_t *)opt->value);
         return buffer;
+    case GS_T_BYTES:
+        return bytes_text(*(uint64_t *)opt->value, buffer);
     case GS_T_I64:
         snprintf(buffer, GS_OPT_TEXT_SIZE, "%" PRId64, *(int64_t *)opt->value);
         return buffer;
@@ -198,6 +234,8 @@ void gs_opts_json(const struct gs_opt *opts, struct gs_json *json)
             gs_json_null(json, key);
         else if (opts->type == GS_T_SWITCH)
             gs_json_bool(json, key, *(bool *)opts->value);
+        else if (opts->type == GS_T_BYTES)
+            gs_json_count(json, key, *(uint64_t *)opts->value);
         else if (opts->type == GS_T_ARG || opts->type == GS_T_TEXT || opts->type == GS_T_CHOICE)
             gs_json_text(json, key, value);
         else

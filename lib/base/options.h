@@ -15,6 +15,7 @@ enum gs_opt_type {
     GS_T_U32,
     GS_T_U64,
     GS_T_I64,
+    GS_T_BYTES,   /* uint64_t: a size such as 64M or 1.5G, in powers of 1024 */
     GS_T_REAL,    /* double; NAN stands for "not set" */
     GS_T_TEXT,    /* const char *; NULL stands for "not set" */
     GS_T_PAIRS,   /* struct gs_dict: KEY=VALUE, any number of times */
@@ -49,6 +50,7 @@ struct gs_opt {
 #define GS_OPT_U32(n, a, v, lo, hi, ...) GS_OPT(GS_T_U32, n, a, GS_TYPED(uint32_t, v), lo, hi, __VA_ARGS__)
 #define GS_OPT_U64(n, a, v, lo, hi, ...) GS_OPT(GS_T_U64, n, a, GS_TYPED(uint64_t, v), lo, (double)(hi), __VA_ARGS__)
 #define GS_OPT_I64(n, a, v, lo, hi, ...) GS_OPT(GS_T_I64, n, a, GS_TYPED(int64_t, v), lo, (double)(hi), __VA_ARGS__)
+#define GS_OPT_BYTES(n, v, ...) GS_OPT(GS_T_BYTES, n, "SIZE", GS_TYPED(uint64_t, v), 0, 0, __VA_ARGS__)
 #define GS_OPT_REAL(n, a, v, lo, hi, ...) GS_OPT(GS_T_REAL, n, a, GS_TYPED(double, v), lo, hi, __VA_ARGS__)
 #define GS_OPT_TEXT(n, a, v, ...) GS_OPT(GS_T_TEXT, n, a, GS_TYPED(const char *, v), 0, 0, __VA_ARGS__)
 #define GS_OPT_PAIRS(n, a, v, ...) GS_OPT(GS_T_PAIRS, n, a, GS_TYPED(struct gs_dict, v), 0, 0, __VA_ARGS__)

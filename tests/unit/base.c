@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/idmap.h"
+#include "base/options.h"
 #include "base/sort.h"
 #include "base/text.h"
 #include "check.h"
@@ -147,9 +148,37 @@ static void reals_are_printed_short_and_exact(void **state)
                  gs_parse_real("", &back));
 }
 
+static void sizes_take_units(void **state)
+{
+    const struct {
+        const char *text, *shown;
+        uint64_t bytes;
+    } good[] = { { "0", "0", 0 },
+                 { "1000", "1000", 1000 },
+                 { "64M", "64M", 64 << 20 },
+                 { "64mb", "64M", 64 << 20 },
+                 { "2KiB", "2K", 2048 },
+                 { "1.5G", "1536M", 1536 << 20 } };
+    const char *bad[] = { "", "M", "-1", "64X", "64MM", "64 M", "nan", "1e30", "2iB" };
+    char shown[GS_OPT_TEXT_SIZE];
+    uint64_t size;
+    struct gs_opt opt = GS_OPT_BYTES("--size", &size, "");
+    struct gs_err err;
+
+    (void)state;
+    for (size_t i = 0; i < GS_COUNT(good); i++) {
+        assert_int_equal(gs_opt_set(&opt, good[i].text, &err), 0);
+        assert_int_equal(size, good[i].bytes);
+        assert_string_equal(gs_opt_value(&opt, shown), good[i].shown);
+    }
+    for (size_t i = 0; i < GS_COUNT(bad); i++)
+        assert_int_equal(gs_opt_set(&opt, bad[i], &err), -1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sizes_take_units),
         cmocka_unit_test(a_permutation_hits_every_item_once),
         cmocka_unit_test(all_orders_of_five_items_are_equally_likely),
         cmocka_unit_test(neighbouring_items_land_independently_at_any_size),
