@@ -13,6 +13,8 @@ LDADD = $(noinst_LIBRARIES) $(MPI_LIBS) $(BLAS_LIBS) $(METIS_LIBS) $(ARCHIVE_LIB
 noinst_LIBRARIES = lib/libgraphshard.a
 lib_libgraphshard_a_SOURCES =
 bin_PROGRAMS =
+bin_SCRIPTS =
+script_folders =
 check_PROGRAMS =
 dist_man_MANS =
 EXTRA_DIST = LICENSE README.md lib/README.md build-aux/bootstrap examples
@@ -30,3 +32,4 @@ include lib/gnn/local.mk
 include lib/kge/local.mk
 include lib/fed/local.mk
 include tests/local.mk
+include build-aux/local.mk

@@ -8,6 +8,8 @@
 # shellcheck source=/dev/null
 [[ -z ${GRAPHSHARD_SITE-} ]] || source "$GRAPHSHARD_SITE"
 set -euo pipefail
+tools=${GRAPHSHARD_TOOLS-} # has the tools under their plain names; installing adds a default
+PATH=${tools:+$tools:}$PATH
 
 run=${1:?name the run folder}
 shift

@@ -11,6 +11,8 @@
 # shellcheck source=/dev/null
 [[ -z ${GRAPHSHARD_SITE-} ]] || source "$GRAPHSHARD_SITE"
 set -euo pipefail
+tools=${GRAPHSHARD_TOOLS-} # has the tools under their plain names; installing adds a default
+PATH=${tools:+$tools:}$PATH
 
 output=${1:?name the output} parts=${2:?give the number of parts}
 shift 2
