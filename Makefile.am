@@ -20,6 +20,7 @@ dist_man_MANS =
 EXTRA_DIST = LICENSE README.md lib/README.md build-aux/bootstrap examples
 
 include lib/submit/local.mk
+include lib/report/local.mk
 include lib/base/local.mk
 include lib/kernel/local.mk
 include lib/shard/local.mk
