@@ -1,13 +1,11 @@
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/lib $(MPI_CFLAGS) $(BLAS_CFLAGS) $(ARCHIVE_CFLAGS) \
-    $(YAJL_CFLAGS) $(YAML_CFLAGS) $(HDF5_CFLAGS) $(XXHASH_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/lib $(LIBRARY_CFLAGS)
 # -std=c11 alone would forbid fused multiply-adds.
 AM_CFLAGS = -std=c11 -ffp-contract=fast -fno-math-errno $(OPENMP_CFLAGS) \
     -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla
 # With a static library and --as-needed, each tool loads only the libraries that it uses.
 AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
-LDADD = $(noinst_LIBRARIES) $(MPI_LIBS) $(BLAS_LIBS) $(METIS_LIBS) $(ARCHIVE_LIBS) $(YAJL_LIBS) \
-    $(YAML_LIBS) $(HDF5_LIBS) $(XXHASH_LIBS) -lm
+LDADD = $(noinst_LIBRARIES) $(LIBRARY_LIBS) -lm
 
 # Each folder's local.mk adds its files, and the tools and pages that it stands behind.
 noinst_LIBRARIES = lib/libgraphshard.a
@@ -15,9 +13,10 @@ lib_libgraphshard_a_SOURCES =
 bin_PROGRAMS =
 bin_SCRIPTS =
 script_folders =
+unit_tests =
 check_PROGRAMS =
 dist_man_MANS =
-EXTRA_DIST = LICENSE README.md lib/README.md build-aux/bootstrap examples
+EXTRA_DIST = lib/README.md
 
 include lib/submit/local.mk
 include lib/report/local.mk

@@ -1,8 +1,9 @@
 AC_INIT([graphshard], [0.1.0])
 AC_CONFIG_SRCDIR([lib/shard/format.h])
 AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
 AC_CONFIG_HEADERS([config.h])
-AM_INIT_AUTOMAKE([foreign subdir-objects -Wall])
+AM_INIT_AUTOMAKE([foreign subdir-objects serial-tests tar-pax -Wall])
 AM_SILENT_RULES([yes])
 
 AC_CANONICAL_HOST
@@ -10,26 +11,60 @@ AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_OPENMP
-PKG_PROG_PKG_CONFIG
 
-dnl GS_NEED(VARIABLE, MODULE, DEBIAN-PACKAGE): collect what is missing, to report it all at once.
-missing=
-AC_DEFUN([GS_NEED], [PKG_CHECK_MODULES([$1], [$2], [], [missing="$missing $3"])])
-GS_NEED([MPI], [ompi-c], [libopenmpi-dev])
-GS_NEED([BLAS], [openblas], [libopenblas-dev])
-GS_NEED([ARCHIVE], [libarchive], [libarchive-dev])
-GS_NEED([YAJL], [yajl], [libyajl-dev])
-GS_NEED([YAML], [yaml-0.1], [libyaml-dev])
-PKG_CHECK_MODULES([HDF5], [hdf5-serial], [], [GS_NEED([HDF5], [hdf5], [libhdf5-dev])])
-GS_NEED([XXHASH], [libxxhash >= 0.8], [libxxhash-dev])
-AC_CHECK_HEADER([metis.h],
-    [AC_CHECK_LIB([metis], [METIS_PartGraphKway], [AC_SUBST([METIS_LIBS], [-lmetis])],
-        [missing="$missing libmetis-dev"], [-lm])],
-    [missing="$missing libmetis-dev"])
-AS_IF([test "$ac_cv_prog_c_openmp" = unsupported], [AC_MSG_ERROR([$CC has no OpenMP])])
-AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing libraries, by their Debian names:$missing])])
+AC_ARG_VAR([MPICC], [Open MPI's compiler wrapper, which is asked for its flags])
+GS_LIBRARY([MPI], [mpi], [ompi-c], [mpi], [#include <mpi.h>], [MPI_Init(0, 0)], [gs_find_mpi])
+GS_USE([Open MPI], [libopenmpi-dev], [openmpi])
+AC_SUBST([mpi_bindir])
 
-PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_NOTICE([the unit tests need cmocka])])
+GS_LIBRARY([BLAS], [openblas], [openblas], [openblas], [#include <cblas.h>], [openblas_get_parallel()])
+GS_USE([OpenBLAS], [libopenblas-dev], [openblas])
+
+GS_LIBRARY([METIS], [metis], [metis], [metis], [#include <metis.h>], [METIS_SetDefaultOptions(0)])
+GS_USE([METIS 5], [libmetis-dev], [metis])
+
+GS_LIBRARY([ARCHIVE], [libarchive], [libarchive], [archive], [#include <archive.h>], [archive_read_new()])
+GS_USE([libarchive], [libarchive-dev], [libarchive])
+
+GS_LIBRARY([YAJL], [yajl], [yajl], [yajl], [#include <yajl/yajl_tree.h>], [yajl_tree_parse("", 0, 0)])
+GS_USE([yajl 2], [libyajl-dev], [yajl])
+
+GS_LIBRARY([YAML], [yaml], [yaml-0.1], [yaml], [#include <yaml.h>], [yaml_get_version_string()])
+GS_USE([libyaml], [libyaml-dev], [yaml])
+
+GS_LIBRARY([XXHASH], [xxhash], [libxxhash], [xxhash], [#include <xxhash.h>
+_Static_assert(XXH_VERSION_NUMBER >= 800, "XXH3 gave other values before 0.8");], [XXH3_64bits("", 0)])
+GS_USE([xxHash 0.8], [libxxhash-dev], [xxhash])
+
+GS_LIBRARY([HDF5], [hdf5], [hdf5-serial hdf5], [hdf5], [#include <hdf5.h>], [H5open()])
+have_hdf5=$gs_found
+AS_IF([test $have_hdf5 = yes || test "${with_hdf5-no}" != no], [GS_USE([HDF5], [libhdf5-dev], [hdf5])])
+AS_IF([test $have_hdf5 = yes], [AC_DEFINE([HAVE_HDF5], [1], [Define if gpack can read HDF5.])])
+
+GS_LIBRARY([CMOCKA], [cmocka], [cmocka], [cmocka], [#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <cmocka.h>], [(print_message("."), 0)])
+AM_CONDITIONAL([HAVE_CMOCKA], [test $gs_found = yes])
+
+AS_IF([test "$ac_cv_prog_c_openmp" = unsupported],
+    [gs_found=no gs_prefix=; GS_USE([OpenMP for $CC], [gcc], [gcc])])
+GS_REPORT_MISSING
+
+dnl Either width will do, but a header of one with a library of the other would corrupt memory.
+AC_MSG_CHECKING([that metis.h and libmetis agree on the width of an index])
+GS_WITH_FLAGS([$LIBRARY_CFLAGS], [$LIBRARY_LIBS], [AC_RUN_IFELSE([AC_LANG_PROGRAM([[#include <metis.h>]], [[
+    idx_t options[2 * METIS_NOPTIONS] = { 0 };
+
+    METIS_SetDefaultOptions(options);
+    return options[METIS_NOPTIONS - 1] != -1 || options[METIS_NOPTIONS] != 0;]])],
+    [AC_MSG_RESULT([yes])],
+    [AC_MSG_ERROR([they do not, or the libraries cannot be loaded together; see config.log])],
+    [AC_MSG_RESULT([assumed])])])
+
+AS_IF([test $have_hdf5 = no && test "$with_hdf5" != no],
+    [AC_MSG_WARN([no HDF5 (Debian: libhdf5-dev, conda-forge: hdf5), so gpack will not read that format])])
 
 AC_ARG_VAR([VECTOR_CFLAGS], [more flags for the AVX2 and AVX-512 kernels])
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])

@@ -6,15 +6,8 @@ BUILD=${BUILD:-$TOP/build}
 DATA=${GRAPHSHARD_DATA:-$TOP/../shared/data}
 PATH=$BUILD/bin:$PATH
 
-# Many ranks on few cores of one machine, over shared memory and loopback only.
-export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
-export OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_mpi_yield_when_idle=1
-export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
-export OMPI_MCA_odls_base_sigkill_timeout=0
-
-# One thread unless a test asks for more, and none that spins while cores are short.
-export OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive
+# shellcheck source=environment.sh
+source "$TOP/tests/environment.sh"
 
 # Bats keeps files of its own in the test's folder, so work one level down.
 enter_empty_folder() {
@@ -32,6 +25,14 @@ ranks() {
 
 need_data() {
     [[ -e $DATA/$1 ]] || skip "needs the data set $DATA/$1 (set GRAPHSHARD_DATA)"
+}
+
+have_hdf5() {
+    grep -q '^#define HAVE_HDF5' "$BUILD/config.h"
+}
+
+need_hdf5() {
+    have_hdf5 || skip 'this build has no HDF5'
 }
 
 # Debian's own Python, which sees Debian's NumPy, with tests/shards.py.

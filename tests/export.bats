@@ -97,6 +97,7 @@ json.dump({'users': list(users), 'user_data': users}, open('c.json', 'w'))"
         comes_back triples t.shard
     done
     for clients in "$DATA"/federated/*.{gz,hdf5}; do
+        [[ $clients != *.hdf5* ]] || have_hdf5 || continue
         gpack clients -q "$clients" -o c.shard
         comes_back clients c.shard
     done

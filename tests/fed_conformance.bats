@@ -104,6 +104,7 @@ assert abs(norm(a - b) / 10000 / $3 - 1) < 1e-4, norm(a - b)"
 
 @test "the CNN has FLUTE's loss and gradient" {
     need_data federated
+    need_hdf5
     gpack clients -q "$FED/femnist_train.hdf5" --max-clients 1 -o data.shard
     vector 4.053351 1.217573 0.188695 --arch cnn --num-classes 62 --batch-size 20
     gshow --json model.shard | holds '.parameters == 1206590'
@@ -111,6 +112,7 @@ assert abs(norm(a - b) / 10000 / $3 - 1) < 1e-4, norm(a - b)"
 
 @test "the LSTM has FLUTE's loss and gradient" {
     need_data federated
+    need_hdf5
     gpack clients -q "$FED/shakespeare_chars_train.hdf5.gz" --max-clients 1 -o data.shard
     vector 4.491618 0.399960 0.00348545 --arch lstm --batch-size 4
     gshow --json model.shard | holds '.parameters == 822570'
@@ -140,6 +142,7 @@ assert abs(norm(a - b) / 10000 / $3 - 1) < 1e-4, norm(a - b)"
 
 slow() {
     need_data federated
+    need_hdf5
     [[ $GRAPHSHARD_SLOW_TESTS ]] || skip "takes a minute (set GRAPHSHARD_SLOW_TESTS=1)"
 }
 

@@ -50,6 +50,7 @@ same(users('packed.shard', 'test'), {'a': data['a']})"
 }
 
 @test "HDF5 of FLUTE and of TensorFlow Federated, with any widths, compressed or not" {
+    need_hdf5
     with_users "
 with h5py.File('flute.hdf5', 'w') as f:
     f['users'], f['num_samples'] = np.array([u.encode() for u in data]), [4, 1, 3]
@@ -175,6 +176,7 @@ for alpha in 0.05, 1, 10:
 
 @test "the public data sets have their counts, and their forms check each other (T13)" {
     need_data federated
+    need_hdf5
     gpack clients -q --train "$FED/shakespeare_words_train.json.gz" --test "$FED/shakespeare_words_test.json.gz" \
         --vocab "$FED/shakespeare_words.vocab" -o words.shard
     gshow --json words.shard | holds '.clients == 1111 and .empty_clients == 8 and .train == 84942 and .test == 21106'
@@ -229,6 +231,7 @@ assert abs(means.mean(1).std() - 2) < 0.3 and abs(means.var(1, ddof=1).mean() - 
         gpack clients -q 2>warnings | gexport -o words
     holds '.user_data.u.x == ["i new york is a big city"]' words/train.json
     grep "if they are under 'labels'" warnings
+    have_hdf5 || return 0
     numpy "import h5py
 with h5py.File('ids.hdf5', 'w') as f:
     f['users'], f['user_data/20000001/x'], f['user_data_label/20000001'] = [20000001], [[0.5]], [1]"

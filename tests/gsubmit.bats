@@ -87,6 +87,18 @@ locally() {
     would_run 'train evaluate' g.shard
 }
 
+@test "the trainer's --has_edge_importance reaches gpack too" {
+    mkdir kg && printf 'e%s\tr\te%s\t%s\n' 1 2 0.5 2 3 4 3 1 1 >kg/train.txt && printf 'e1\tr\te3\n' >kg/test.txt
+    options=(--has_edge_importance --hidden-dim 4 --max-step 5)
+    gsubmit kge --run-dir run --local -q kg -- "${options[@]}"
+    gpack triples -q kg --has-edge-importance -o kg.shard
+    kgtrain -q kg.shard "${options[@]}" | cmp - run/model.shard
+    run -0 gsubmit kge --run-dir other --dry-run --sweep has-edge-importance=false,true kg
+    [[ ${lines[0]} == *' triples --has-edge-importance '* ]]
+    run -0 gsubmit kge --run-dir other --dry-run kg.shard -- "${options[@]}"
+    [[ $output != *prepare* ]]
+}
+
 @test "a sweep is a grid, can grow, and outlives a run that fails" {
     run -1 locally --sweep 'fan_out=2,2;-1,3' --sweep lr=1e30,0.1 g.shard -- --num-epochs 2
     [[ $output == *'fan-out-2,2_lr-1e30'*'train     failed'*'| gtrain: the loss is not finite'* ]]

@@ -1,8 +1,21 @@
 # Unit tests are cmocka programs, each built from the one file of its name. tests/run runs them.
 AM_CPPFLAGS += $(CMOCKA_CFLAGS)
 LDADD += $(CMOCKA_LIBS)
-check_PROGRAMS += %D%/unit/base %D%/unit/kernel %D%/unit/comm %D%/unit/chain %D%/unit/network \
+unit_tests += %D%/unit/base %D%/unit/kernel %D%/unit/comm %D%/unit/chain %D%/unit/network \
     %D%/unit/sample
+if HAVE_CMOCKA
+check_PROGRAMS += $(unit_tests)
+endif
+
+# `make check` is brief, and needs no package that the build does not.
+TESTS = %D%/pipelines
+if HAVE_CMOCKA
+TESTS += $(unit_tests)
+endif
+TESTS_ENVIRONMENT = . $(srcdir)/%D%/environment.sh; PATH="$(abs_builddir)/bin:$$PATH"
+
+installcheck-local:
+	PATH="$(DESTDIR)$(pkglibexecdir):$$PATH" $(srcdir)/%D%/pipelines
 
 %D%/faults.so: %D%/faults.c
 	$(AM_V_CCLD)$(MKDIR_P) %D% && $(CC) -D_GNU_SOURCE -O2 -shared -fPIC -o $@ $< -ldl
@@ -32,7 +45,8 @@ compile-flags:
 	@echo -I$(abs_srcdir)/lib $(AM_CPPFLAGS) $(AM_CFLAGS)
 
 # Everything but what a build in the source tree leaves here.
+EXTRA_DIST += %D%/run %D%/fuzz/run %D%/pipelines %D%/distribution
 dist-hook:
-	cd $(srcdir) && find %D% -type f \( -path '%D%/fixtures/*' -o -name run -o -name .shellcheckrc \
-	    -o -name '*.ba[ts][sh]' -o -name '*.[ch]' -o -name '*.py' \) \
+	cd $(srcdir) && find %D% -type f \( -path '%D%/fixtures/*' -o -name .shellcheckrc \
+	    -o -name '*.bats' -o -name '*sh' -o -name '*.[ch]' -o -name '*.py' \) \
 	    -exec cp -p --parents {} '$(abs_top_builddir)/$(distdir)' \;

@@ -1,5 +1,6 @@
 #include "base/cli.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -36,11 +37,18 @@ static _Noreturn void exit_after_printing(void)
     exit(gs_report(&err));
 }
 
+/* Help speaks of the tool by the name that it was installed under, such as gs-gpart. */
+static const char *called(void)
+{
+    return program_invocation_short_name;
+}
+
 static void print_version(const struct gs_cli *cli)
 {
     printf("%s (%s) %s\n", cli->tool, PACKAGE_NAME, PACKAGE_VERSION);
 }
 
+/* Two blanks end the names and the value: build-aux/completion.bash relies on it. */
 static void print_option(const struct gs_opt *opt)
 {
     enum { COLUMN = 32 };
@@ -53,7 +61,7 @@ static void print_option(const struct gs_opt *opt)
         width += *c == '|' ? printf(", ") : printf("%c", *c);
     if (opt->arg)
         width += printf(" %s", opt->arg);
-    if (width >= COLUMN)
+    if (width > COLUMN - 2)
         printf("\n%*s", COLUMN, "");
     else
         printf("%*s", COLUMN - width, "");
@@ -79,7 +87,7 @@ static void print_table(const struct gs_opt *opts)
 static void print_help(const struct gs_cli *cli, const struct gs_opt *opts,
                        const struct gs_opt *common)
 {
-    printf("Usage: %s%s%s [options]", cli->tool, cli->command ? " " : "",
+    printf("Usage: %s%s%s [options]", called(), cli->command ? " " : "",
            cli->command ? cli->command : "");
     for (const struct gs_opt *opt = opts; opt->type != GS_T_END; opt++)
         if (opt->type == GS_T_ARG)
@@ -87,7 +95,7 @@ static void print_help(const struct gs_cli *cli, const struct gs_opt *opts,
     printf("\n%s\n\n", cli->summary);
     print_table(opts);
     print_table(common);
-    printf("\nDefaults are in brackets. In option names '_' equals '-'. See %s(1).\n", cli->tool);
+    printf("\nDefaults are in brackets. In option names '_' equals '-'. See %s(1).\n", called());
 }
 
 static int unknown_option(const struct gs_cli *cli, const struct gs_opt *opts, const char *word,
@@ -109,7 +117,7 @@ static int unknown_option(const struct gs_cli *cli, const struct gs_opt *opts, c
     if (nearest)
         return gs_fail_usage(err, "unknown option %s; did you mean %s?", word,
                              gs_opt_name(nearest, name));
-    return gs_fail_usage(err, "unknown option %s; see %s%s%s --help", word, cli->tool,
+    return gs_fail_usage(err, "unknown option %s; see %s%s%s --help", word, called(),
                          cli->command ? " " : "", cli->command ? cli->command : "");
 }
 
@@ -216,10 +224,10 @@ int gs_cli_dispatch(const struct gs_cli *cli, int argc, char **argv,
         exit_after_printing();
     }
     if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
-        printf("Usage: %s %s [options]\n%s\n\n", cli->tool, names, cli->summary);
+        printf("Usage: %s %s [options]\n%s\n\n", called(), names, cli->summary);
         for (const struct gs_command *c = commands; c->name; c++)
             printf("  %-10s%s\n", c->name, c->summary);
-        printf("\nEach has its own --help. See %s(1).\n", cli->tool);
+        printf("\nEach has its own --help. See %s(1).\n", called());
         exit_after_printing();
     }
     gs_fail_usage(&err, "the first word must be the kind of data: %s", names);

@@ -55,4 +55,4 @@ lib_libgraphshard_a_SOURCES += \
 
 bin_PROGRAMS += bin/gpack
 dist_man_MANS += man/gpack.1
-check_PROGRAMS += tests/unit/field
+unit_tests += tests/unit/field

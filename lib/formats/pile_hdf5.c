@@ -1,12 +1,15 @@
 /* FLUTE's and TensorFlow Federated's HDF5, read a slab of rows at a time. */
 #include <errno.h>
-#include <hdf5.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "config.h"
 #include "formats/pile.h"
 #include "shard/files.h"
+
+#ifdef HAVE_HDF5
+#include <hdf5.h>
 
 enum { SLAB_BYTES = 16 << 20, MAX_RANK = 4 };
 
@@ -308,3 +311,16 @@ int gs_pile_hdf5(struct gs_pile *p, struct gs_stream *in, struct gs_err *err)
     close_id(access);
     return rc;
 }
+
+#else
+
+int gs_pile_hdf5(struct gs_pile *p, struct gs_stream *in, struct gs_err *err)
+{
+    (void)p;
+    return gs_fail(err,
+                   "%s: is HDF5, which this build cannot read; configure it --with-hdf5, or give "
+                   "the data as JSON",
+                   gs_stream_name(in));
+}
+
+#endif

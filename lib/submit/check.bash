@@ -29,6 +29,10 @@ check_inputs() {
     done
 }
 
+weighs() {
+    grep -qxE -- '--has[-_]edge[-_]importance(=true)?' < <(printf '%s\n' "$@")
+}
+
 # Sets `prepared` to what the trainer reads, and `source` to the arguments from which
 # prepare.sbatch makes that: none for a shard that serves as it is.
 check_data() {
@@ -48,9 +52,11 @@ check_data() {
             return
         fi
     else
-        if [[ $data && $kind == clients ]]; then
-            if [[ " ${pack[*]}" == *' --config'* ]]; then source+=(--data-path); else source+=(--train); fi
+        # To DGL-KE this is one flag; here gpack has to hear it too.
+        if [[ $kind == triples ]] && weighs "${options[@]}" "${settings[@]}" && ! weighs "${pack[@]}"; then
+            pack+=(--has-edge-importance) source+=(--has-edge-importance)
         fi
+        [[ -z $data || $kind != clients || " ${pack[*]}" != *' --config'* ]] || source+=(--data-path)
         source+=(${data:+"$data"})
         check_usage gpack "${source[@]}"
     fi
