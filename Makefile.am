@@ -31,5 +31,6 @@ include lib/formats/local.mk
 include lib/gnn/local.mk
 include lib/kge/local.mk
 include lib/fed/local.mk
+include lib/reproduce/local.mk
 include tests/local.mk
 include build-aux/local.mk
