@@ -5,19 +5,20 @@ include "runs";
 include "groups";
 
 def families:
-    {loss: ["train_loss", "valid_loss"], accuracy: ["train_accuracy", "valid_accuracy"],
+    {loss: ["train_loss", "valid_loss"], accuracy: ["valid_accuracy"],
      mrr: ["valid_mrr", "valid_sampled_mrr", "valid_raw_mrr", "valid_sampled_raw_mrr"],
      chain: ["delta_e", "delta_v", "acceptance"], epsilon: ["epsilon"], time: ["time"]}
     | .all = add;
 
+# A panel for each trainer that has this curve, since they count in different units.
 def curve($name; $percent):
     (if $percent and ($name | is_share) then 100 else 1 end) as $scale
     | [to_entries[]
-       | {group: .key, unit: (.value.runs | first | unit), runs: (.value.runs | length),
+       | {group: .key, unit: (.value.runs | first | unit),
           points: ([.value.history[] | select(.[$name] | type == "number") | [.x, .[$name] * $scale]]
                    | group_by(first) | map({x: first[0]} + (map(last) | statistics)))}
        | select(.points != [])]
-    | {$name, unit: (map(.unit) | distinct | join(" or ")), series: .};
+    | group_by(.unit)[] | {$name, unit: first.unit, series: .};
 
 # Only finished runs are timed, unless a group has none.
 def time_spent:
@@ -27,7 +28,7 @@ def time_spent:
      | . as $runs
      | {$group, points: [add | keys_unsorted[] as $x | {$x} + ($runs | map(.[$x] // 0) | statistics)]}
      | select(.points != [])]
-    | {name: "time", unit: "phase", series: .,
+    | {name: "time", series: .,
        phases: ([.[].points[].x] | distinct | sort_by(. == "evaluate"))};
 
 # Adds `panels`. A family gives those of its curves that some run has.
@@ -44,7 +45,7 @@ def with_panels($asked; $percent):
              | if $known == [] then fail(1; "no run has got far enough to be drawn")
                else fail(2; "no run has a curve of \($word); there are \($known | join(", "))") end
            end]
-        | reduce .[] as $panel ([]; if any(.name == $panel.name) then . else . + [$panel] end));
+        | reduce .[] as $panel ([]; if any(.name == $panel.name and .unit == $panel.unit) then . else . + [$panel] end));
 
 def curves_as_tsv:
     . as {$names, $groups}

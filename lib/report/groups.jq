@@ -59,7 +59,7 @@ def grouped($by; $ignore):
     | map(.settings = {tool, data: $data[.data_id | tostring]} + experiment)
     | (($by + $ignore) - ([.[] | .settings + circumstances | keys[]] | unique)
        | if first then fail(2; "no run has a setting called \(first)") else empty end),
-      (map(.settings = ((circumstances | with_entries(select(.key | IN($by[])))) + .settings
+      (map(.settings = (.settings + (circumstances | with_entries(select(.key | IN($by[]))))
                         | del(.[$ignore - $by | .[]])))
        | ($by + differing | distinct) as $names
        | (group_by([.settings[$names[]]]) | map({settings: first.settings, runs: .})) as $groups

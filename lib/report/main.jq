@@ -4,7 +4,8 @@ include "runs";
 include "groups";
 include "table";
 include "curves";
-include "gnuplot";
+include "terminal";
+include "picture";
 
 def notes:
     (.groups[].runs[] | select(.ending | not) | "\(.path): unfinished, \(how_far)"),
@@ -21,8 +22,8 @@ def report:
     else
         with_panels($plot | names; $percent)
         | if $format == "tsv" then curves_as_tsv
-          elif $format == "text" then for_terminal($width; $colour; $percent)
-          else for_picture($format; $percent) end
+          elif $format == "text" then as_characters($width; $colour; $percent)
+          else as_picture($format; $percent) end
     end;
 
 def messages_and_report:

@@ -22,8 +22,8 @@ def experiment:
     .options
     | del(.graph, .triples, .clients, .config, .set, .data_path, .output, .log, .summary,
           .graph_name, .snapshots, .snapshot_freq, .no_save_emb, .seed, .threads, .cache,
-          .cache_size, .batch_size_eval, .checkpoint, .checkpoint_every, .max_time, .check_options,
-          .log_every, .log_interval, .log_clients, .log_cosines)
+          .cache_size, .batch_size_eval, .input_dim, .checkpoint, .checkpoint_every, .max_time,
+          .check_options, .log_every, .log_interval, .log_clients, .log_cosines)
     | reduce ("init", "views", "batches") as $file (.;
         if has($file) then .[$file] |= (. != null) else . end);
 
@@ -116,9 +116,10 @@ def figures:
 # A run's figures as they went: {x, NAME...} for each stretch and each evaluation.
 def history:
     unit as $unit
+    | (.options.aug != "drop") as $chain
     | (stretches[]
        | . + {x: .[$unit], train_loss: .loss}
-       | if .proposals > 0 then .acceptance = .acceptances / .proposals else . end
+       | if $chain and .proposals > 0 then .acceptance = .acceptances / .proposals else . end
        | del(.loss)),
       (evaluations[] | {x: .[$unit]} + by_split | del(.seconds));
 
