@@ -1,7 +1,7 @@
 # Unit tests are cmocka programs, each built from the one file of its name. tests/run runs them.
 AM_CPPFLAGS += $(CMOCKA_CFLAGS)
 LDADD += $(CMOCKA_LIBS)
-unit_tests += %D%/unit/base %D%/unit/kernel %D%/unit/comm %D%/unit/chain %D%/unit/network \
+unit_tests += %D%/unit/base %D%/unit/kernel %D%/unit/matrix %D%/unit/comm %D%/unit/chain %D%/unit/network \
     %D%/unit/sample
 if HAVE_CMOCKA
 check_PROGRAMS += $(unit_tests)

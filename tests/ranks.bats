@@ -57,6 +57,39 @@ fail_together() {
     holds '.[-1].bytes_sent | length == 3 and min > 1e5' three.jsonl
 }
 
+@test "the cache of remote rows saves traffic, and changes no byte of the model" {
+    options=(-q in/3.parts --aug drop --batch-size 50 --num-epochs 4 --eval-every 0)
+    for size in 0 16K 64M; do
+        ranks 3 gtrain "${options[@]}" --cache-size $size --log $size.jsonl -o $size.shard
+    done
+    cmp 0.shard 16K.shard
+    cmp 0.shard 64M.shard
+    holds 'map(select(.event == "end").bytes_sent | add) | .[0] > .[1] and .[1] > .[2] and .[0] > 2 * .[2]' \
+        {0,16K,64M}.jsonl
+    holds '.[-1] | .wait_seconds | length == 3 and min > 0' 0.jsonl
+    holds 'map(select(.event == "start").by_rank) | .[0].cached == [0, 0, 0] and .[2].cached == .[2].halo
+        and (.[1].cached | min > 0)' {0,16K,64M}.jsonl
+}
+
+@test "bf16 halves the traffic, and rounds local and remote rows alike" {
+    for network in '--num-hidden 48' '--arch gcn' '--arch gat --num-heads 2'; do
+        read -ra options <<<"-q --batch-size 100 --num-epochs 2 --lr 0.01 --cache-size 0 $network"
+        ranks 3 gtrain in/3.parts "${options[@]}" --log wide.jsonl -o wide.shard
+        ranks 3 gtrain in/3.parts "${options[@]}" --precision bf16 --log three.jsonl -o three.shard
+        gtrain in/g.shard "${options[@]}" --precision bf16 --threads 2 --log one.jsonl -o one.shard
+        gtrain in/g.shard "${options[@]}" --precision bf16 --threads 1 -o - | cmp - one.shard
+        same_losses one.jsonl three.jsonl 0.01
+        same_losses wide.jsonl three.jsonl 0.02
+        holds 'map(select(.event == "end").bytes_sent | add) | .[1] < 0.7 * .[0]' wide.jsonl three.jsonl
+        # Before any update, only the order of sums may differ.
+        holds 'map(select(.event == "step" and .epoch == 1 and .step == 0).loss)
+            | (.[0] - .[1] | fabs < 1e-6) and (.[0] - .[2] | fabs > 1e-5)' {one,three,wide}.jsonl
+        geval three.shard in/g.shard >one.json
+        ranks 3 geval three.shard in/3.parts -o three.json
+        holds '(map(.loss // .test_loss | values) | .[-3:] | max - min < 1e-6)' three.jsonl one.json three.json
+    done
+}
+
 @test "a rank with no training node, or no node at all, changes nothing" {
     numpy 'split = shards.read("in/g.shard")[1]["split"]
 np.savetxt("parts.txt", np.where(split == 1, 3, np.arange(1500) % 2 * 2), "%d")'

@@ -1,5 +1,5 @@
 lib_libgraphshard_a_SOURCES += \
-    %D%/bits.h \
+    %D%/bits.c %D%/bits.h \
     %D%/cell.c %D%/cell.h \
     %D%/cli.c %D%/cli.h \
     %D%/dict.c %D%/dict.h \

@@ -6,20 +6,33 @@
 #include <string.h>
 
 #include "base/cli.h"
+#include "base/message.h"
 #include "kernel/kernel.h"
 
 /* MPI counts in ints, so transfers go in chunks. */
 enum { CHUNK = 64 << 20 };
 
+enum { PIECE_TAG, UNUSED_TAG };
+
 static struct {
     bool started;
     uint32_t rank, ranks;
     uint64_t bytes_sent;
+    double wait_seconds;
+    int in_flight;             /* requests */
     MPI_Request *requests;     /* two for each rank */
     uint64_t *slices, *copies; /* the starts that gs_comm_sum_floats exchanges by */
     GS_ARRAY(double) doubles;
     GS_ARRAY(float) floats;
 } job = { .ranks = 1 };
+
+/* Makes an MPI call that blocks, and counts its time. */
+#define WAITING(call)                                                                              \
+    do {                                                                                           \
+        job.wait_seconds -= gs_now();                                                              \
+        call;                                                                                      \
+        job.wait_seconds += gs_now();                                                              \
+    } while (0)
 
 static uint64_t count_from_environment(const char *name)
 {
@@ -131,14 +144,27 @@ uint64_t gs_comm_bytes_sent(void)
     return job.bytes_sent;
 }
 
+double gs_comm_wait_seconds(void)
+{
+    return job.wait_seconds;
+}
+
+void gs_comm_progress(void)
+{
+    int found;
+
+    if (gs_thread() == 0 && job.in_flight > 0)
+        MPI_Iprobe(MPI_ANY_SOURCE, UNUSED_TAG, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+}
+
 int gs_comm_agree(int rc, struct gs_err *err)
 {
     uint32_t first = rc < 0 ? job.rank : job.ranks;
 
     if (job.ranks > 1) {
-        MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_UINT32_T, MPI_MIN, MPI_COMM_WORLD);
+        WAITING(MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_UINT32_T, MPI_MIN, MPI_COMM_WORLD));
         if (first < job.ranks)
-            MPI_Bcast(err, sizeof *err, MPI_BYTE, (int)first, MPI_COMM_WORLD);
+            WAITING(MPI_Bcast(err, sizeof *err, MPI_BYTE, (int)first, MPI_COMM_WORLD));
     }
     return gs_everywhere(first < job.ranks ? -1 : 0, err);
 }
@@ -146,15 +172,15 @@ int gs_comm_agree(int rc, struct gs_err *err)
 void gs_comm_broadcast(void *bytes, size_t size)
 {
     for (size_t done = 0; job.ranks > 1 && done < size; done += CHUNK)
-        MPI_Bcast((char *)bytes + done, (int)gs_min(size - done, CHUNK), MPI_BYTE, 0,
-                  MPI_COMM_WORLD);
+        WAITING(MPI_Bcast((char *)bytes + done, (int)gs_min(size - done, CHUNK), MPI_BYTE, 0,
+                          MPI_COMM_WORLD));
     job.bytes_sent += job.rank == 0 ? size * (job.ranks - 1) : 0;
 }
 
 void gs_comm_allgather(void *all, const void *mine, size_t size)
 {
     if (job.ranks > 1)
-        MPI_Allgather(mine, (int)size, MPI_BYTE, all, (int)size, MPI_BYTE, MPI_COMM_WORLD);
+        WAITING(MPI_Allgather(mine, (int)size, MPI_BYTE, all, (int)size, MPI_BYTE, MPI_COMM_WORLD));
     else
         memcpy(all, mine, size);
     job.bytes_sent += size * (job.ranks - 1);
@@ -163,61 +189,103 @@ void gs_comm_allgather(void *all, const void *mine, size_t size)
 void gs_comm_alltoall(uint64_t *theirs, const uint64_t *mine)
 {
     if (job.ranks > 1)
-        MPI_Alltoall(mine, 1, MPI_UINT64_T, theirs, 1, MPI_UINT64_T, MPI_COMM_WORLD);
+        WAITING(MPI_Alltoall(mine, 1, MPI_UINT64_T, theirs, 1, MPI_UINT64_T, MPI_COMM_WORLD));
     else
         *theirs = *mine;
     job.bytes_sent += sizeof *mine * (job.ranks - 1);
 }
 
-/* MPI_Alltoallv, less this rank's own piece. That call's offsets are ints, and to cut it into
- * rounds all ranks would first have to agree on their number; pairs of ranks need not.
- * With `same`, every rank is sent this rank's piece. */
-static void swap_pieces(char *received, const uint64_t *receive_starts, const char *sent,
-                        const uint64_t *send_starts, size_t item_size, bool same)
+/* A round of MPI_Alltoallv, less this rank's own piece. That call's offsets are ints, and to cut it
+ * into rounds all ranks would first have to agree on their number; pairs of ranks need not. One tag
+ * serves for transfers that overlap, since all ranks post them in the same order. */
+static void post_chunks(struct gs_transfer *t)
 {
-    for (uint64_t done = 0; job.ranks > 1; done += CHUNK) {
-        int pending = 0;
+    MPI_Request *requests = t->requests;
 
-        for (uint32_t distance = 1; distance < job.ranks; distance++) {
-            uint32_t from = (job.rank + job.ranks - distance) % job.ranks;
-            uint64_t at = receive_starts[from] * item_size + done,
-                     end = receive_starts[from + 1] * item_size;
+    for (uint32_t distance = 1; distance < job.ranks; distance++) {
+        uint32_t from = (job.rank + job.ranks - distance) % job.ranks;
+        uint64_t at = t->receive_starts[from] * t->item_size + t->posted,
+                 end = t->receive_starts[from + 1] * t->item_size;
 
-            if (at < end)
-                MPI_Irecv(received + at, (int)gs_min(end - at, CHUNK), MPI_BYTE, (int)from, 0,
-                          MPI_COMM_WORLD, &job.requests[pending++]);
-        }
-        for (uint32_t distance = 1; distance < job.ranks; distance++) {
-            uint32_t to = (job.rank + distance) % job.ranks, piece = same ? job.rank : to;
-            uint64_t at = send_starts[piece] * item_size + done,
-                     end = send_starts[piece + 1] * item_size;
-
-            if (at >= end)
-                continue;
-            MPI_Isend(sent + at, (int)gs_min(end - at, CHUNK), MPI_BYTE, (int)to, 0, MPI_COMM_WORLD,
-                      &job.requests[pending++]);
-            job.bytes_sent += gs_min(end - at, CHUNK);
-        }
-        if (!pending)
-            break;
-        MPI_Waitall(pending, job.requests, MPI_STATUSES_IGNORE);
+        if (at < end)
+            MPI_Irecv(t->received + at, (int)gs_min(end - at, CHUNK), MPI_BYTE, (int)from,
+                      PIECE_TAG, MPI_COMM_WORLD, &requests[t->pending++]);
     }
+    for (uint32_t distance = 1; distance < job.ranks; distance++) {
+        uint32_t to = (job.rank + distance) % job.ranks, piece = t->same ? job.rank : to;
+        uint64_t at = t->send_starts[piece] * t->item_size + t->posted,
+                 end = t->send_starts[piece + 1] * t->item_size;
+
+        if (at >= end)
+            continue;
+        MPI_Isend(t->sent + at, (int)gs_min(end - at, CHUNK), MPI_BYTE, (int)to, PIECE_TAG,
+                  MPI_COMM_WORLD, &requests[t->pending++]);
+        job.bytes_sent += gs_min(end - at, CHUNK);
+    }
+    t->posted += CHUNK;
+    job.in_flight += t->pending;
+}
+
+static void wait_for_chunks(struct gs_transfer *t)
+{
+    if (t->pending > 0)
+        WAITING(MPI_Waitall(t->pending, t->requests, MPI_STATUSES_IGNORE));
+    job.in_flight -= t->pending;
+    t->pending = 0;
+}
+
+static void start(struct gs_transfer *t)
+{
+    const uint64_t own = t->send_starts[job.rank + 1] - t->send_starts[job.rank];
+
+    post_chunks(t);
+    if (own > 0 && !t->same)
+        memcpy(t->received + t->receive_starts[job.rank] * t->item_size,
+               t->sent + t->send_starts[job.rank] * t->item_size, own * t->item_size);
+}
+
+int gs_transfer_start(struct gs_transfer *t, void *received, const uint64_t *receive_starts,
+                      const void *sent, const uint64_t *send_starts, size_t item_size,
+                      struct gs_err *err)
+{
+    if (!t->requests && !(t->requests = gs_alloc(job.ranks, 2 * sizeof(MPI_Request), err)))
+        return -1;
+    *t = (struct gs_transfer){ received,  sent,  receive_starts,         send_starts,
+                               item_size, false, .requests = t->requests };
+    start(t);
+    return 0;
+}
+
+void gs_transfer_wait(struct gs_transfer *t)
+{
+    while (t->pending > 0) {
+        wait_for_chunks(t);
+        post_chunks(t);
+    }
+}
+
+void gs_transfer_free(struct gs_transfer *t)
+{
+    wait_for_chunks(t);
+    free(t->requests);
 }
 
 void gs_comm_allgather_pieces(void *all, const uint64_t *starts, size_t item_size)
 {
-    swap_pieces(all, starts, all, starts, item_size, true);
+    struct gs_transfer t = { all, all, starts, starts, item_size, true, .requests = job.requests };
+
+    start(&t);
+    gs_transfer_wait(&t);
 }
 
 void gs_comm_alltoallv(void *received, const uint64_t *receive_starts, const void *sent,
                        const uint64_t *send_starts, size_t item_size)
 {
-    uint64_t own = send_starts[job.rank + 1] - send_starts[job.rank];
+    struct gs_transfer t = { received,  sent,  receive_starts,          send_starts,
+                             item_size, false, .requests = job.requests };
 
-    if (own > 0)
-        memcpy((char *)received + receive_starts[job.rank] * item_size,
-               (const char *)sent + send_starts[job.rank] * item_size, own * item_size);
-    swap_pieces(received, receive_starts, sent, send_starts, item_size, false);
+    start(&t);
+    gs_transfer_wait(&t);
 }
 
 static void reduce_counts(uint64_t *values, size_t count, MPI_Op op)
@@ -225,8 +293,8 @@ static void reduce_counts(uint64_t *values, size_t count, MPI_Op op)
     const size_t most = CHUNK / sizeof *values;
 
     for (size_t done = 0; job.ranks > 1 && done < count; done += most)
-        MPI_Allreduce(MPI_IN_PLACE, values + done, (int)gs_min(count - done, most), MPI_UINT64_T,
-                      op, MPI_COMM_WORLD);
+        WAITING(MPI_Allreduce(MPI_IN_PLACE, values + done, (int)gs_min(count - done, most),
+                              MPI_UINT64_T, op, MPI_COMM_WORLD));
     job.bytes_sent += job.ranks > 1 ? count * sizeof *values : 0;
 }
 

@@ -26,8 +26,13 @@ uint32_t gs_ranks(void);
 /* Whether mpirun or srun started this process. */
 bool gs_comm_launched(void);
 
-/* What this rank has sent to others so far. */
+/* What this rank has sent to others so far, and how long it has waited for them or for data. */
 uint64_t gs_comm_bytes_sent(void);
+double gs_comm_wait_seconds(void);
+
+/* MPI moves data only while it is called. Work that overlaps a transfer calls this now and then,
+ * from any thread; it costs nothing when there is none. */
+void gs_comm_progress(void);
 
 /* Collective: fail on all ranks, with the lowest failing rank's error, if `rc` < 0 on any.
  * `rc` must come from work that made no collective call. */
@@ -59,6 +64,29 @@ void gs_comm_alltoall(uint64_t *theirs, const uint64_t *mine);
  * must already agree on the counts. There is no limit on size. */
 void gs_comm_alltoallv(void *received, const uint64_t *receive_starts, const void *sent,
                        const uint64_t *send_starts, size_t item_size);
+
+/* gs_comm_alltoallv in two halves, with any work, collective or not, between them. Its arguments
+ * must last until the wait. Zeroed, it is ready to start, and a wait returns at once. */
+struct gs_transfer {
+    char *received;
+    const char *sent;
+    const uint64_t *receive_starts, *send_starts;
+    size_t item_size;
+    bool same; /* every rank is sent this rank's piece */
+
+    uint64_t posted; /* bytes of each piece */
+    int pending;
+    void *requests;
+};
+
+GS_MUST_USE int gs_transfer_start(struct gs_transfer *transfer, void *received,
+                                  const uint64_t *receive_starts, const void *sent,
+                                  const uint64_t *send_starts, size_t item_size,
+                                  struct gs_err *err);
+void gs_transfer_wait(struct gs_transfer *transfer);
+
+/* Waits for what is in flight, since MPI still has the buffers. */
+void gs_transfer_free(struct gs_transfer *transfer);
 
 /* Sums and maxima over the ranks, in place. Reals are added in rank order, so every rank gets
  * the same bytes whatever the network and MPI's choice of algorithm. */

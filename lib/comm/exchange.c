@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/sort.h"
-#include "comm/comm.h"
 
 /* counts[1...] become starts. */
 static void accumulate(uint64_t *counts, uint32_t ranks)
@@ -54,8 +53,8 @@ void gs_exchange_answer(const struct gs_exchange *x, void *by_slot, const void *
     gs_comm_alltoallv(by_slot, x->asked_starts, answers, x->wanted_starts, item_size);
 }
 
-int gs_exchange_pull(struct gs_exchange *x, void *by_slot, const void *table, size_t row_size,
-                     struct gs_err *err)
+int gs_exchange_pull_start(struct gs_exchange *x, void *by_slot, const void *table, size_t row_size,
+                           struct gs_err *err)
 {
     enum { TILE = 4096, AHEAD = 8 };
     const char *rows = table;
@@ -74,7 +73,21 @@ int gs_exchange_pull(struct gs_exchange *x, void *by_slot, const void *table, si
             memcpy(x->outgoing.at + i * row_size, rows + x->wanted.at[i] * row_size, row_size);
         }
     }
-    gs_exchange_answer(x, by_slot, x->outgoing.at, row_size);
+    return gs_transfer_start(&x->transfer, by_slot, x->asked_starts, x->outgoing.at,
+                             x->wanted_starts, row_size, err);
+}
+
+void gs_exchange_wait(struct gs_exchange *x)
+{
+    gs_transfer_wait(&x->transfer);
+}
+
+int gs_exchange_pull(struct gs_exchange *x, void *by_slot, const void *table, size_t row_size,
+                     struct gs_err *err)
+{
+    if (gs_exchange_pull_start(x, by_slot, table, row_size, err) < 0)
+        return -1;
+    gs_exchange_wait(x);
     return 0;
 }
 
@@ -86,6 +99,7 @@ void gs_exchange_push(const struct gs_exchange *x, void *by_wanted, const void *
 
 void gs_exchange_free(struct gs_exchange *x)
 {
+    gs_transfer_free(&x->transfer);
     free(x->slots.at);
     free(x->asked_starts);
     free(x->wanted.at);

@@ -4,7 +4,7 @@
 #ifndef GS_COMM_EXCHANGE_H
 #define GS_COMM_EXCHANGE_H
 
-#include "base/memory.h"
+#include "comm/comm.h"
 
 /* Zeroed, it is ready to ask. */
 struct gs_exchange {
@@ -19,6 +19,7 @@ struct gs_exchange {
 
     GS_ARRAY(uint32_t) grouped;
     GS_ARRAY(char) outgoing;
+    struct gs_transfer transfer;
 };
 
 /* `count` must be below 2^32. Ids of one owner keep their order, so sorted ids have slots 0, 1, ...
@@ -33,6 +34,11 @@ void gs_exchange_answer(const struct gs_exchange *x, void *by_slot, const void *
 /* Likewise, the answers being rows of the owner's table. */
 GS_MUST_USE int gs_exchange_pull(struct gs_exchange *x, void *by_slot, const void *table,
                                  size_t row_size, struct gs_err *err);
+
+/* That pull in two halves. The table may change in between, and other exchanges may be used. */
+GS_MUST_USE int gs_exchange_pull_start(struct gs_exchange *x, void *by_slot, const void *table,
+                                       size_t row_size, struct gs_err *err);
+void gs_exchange_wait(struct gs_exchange *x);
 
 /* The other way: askers send one item for each slot, and owners receive one for each of `wanted`.
  */

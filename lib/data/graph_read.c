@@ -110,8 +110,6 @@ static int read_piece(struct gs_graph_slice *s, const struct gs_graph_info *info
         get_vector(p, "first_edges", GS_I64, s->first_edges, err) < 0 ||
         gs_record_get(p->record, GS_VECTOR("sources", GS_I32, GS_ANY), p->first_edge, edges,
                       g->sources + edge, err) < 0 ||
-        gs_record_get(p->record, GS_MATRIX("features", GS_F32, p->rows, g->width), p->skip,
-                      p->count, g->features + p->at * g->width, err) < 0 ||
         get_vector(p, "labels", GS_I32, g->labels, err) < 0 ||
         get_vector(p, "split", GS_U8, g->split, err) < 0 ||
         (g->targets && read_targets(g, p, err) < 0))
@@ -151,7 +149,6 @@ int gs_graph_slice_read(struct gs_graph_slice *s, struct gs_set *set,
     if (!(s->originals = gs_alloc(n, sizeof *s->originals, err)) ||
         !(s->first_edges = gs_alloc(n, sizeof *s->first_edges, err)) ||
         !(g->sources = gs_alloc(g->offsets[n], sizeof *g->sources, err)) ||
-        !(g->features = gs_alloc(n, g->width * sizeof *g->features, err)) ||
         !(g->labels = gs_alloc(n, sizeof *g->labels, err)) ||
         (info->multi_label && !(g->targets = gs_alloc(n, g->classes, err))) ||
         !(g->split = gs_alloc(n, sizeof *g->split, err)))
@@ -164,6 +161,25 @@ int gs_graph_slice_read(struct gs_graph_slice *s, struct gs_set *set,
 done:
     free(pieces);
     return rc;
+}
+
+int gs_graph_features_read(float *rows, struct gs_set *set, const struct gs_graph_info *info,
+                           const uint64_t *starts, uint64_t first, uint64_t count,
+                           struct gs_err *err)
+{
+    for (uint32_t part = 0; part < set->id.parts; part++) {
+        const uint64_t from = gs_max(first, starts[part]),
+                       to = gs_min(first + count, starts[part + 1]);
+        const struct gs_record *r;
+
+        if (from < to &&
+            (!(r = gs_set_part(set, part, err)) ||
+             gs_record_get(
+                 r, GS_MATRIX("features", GS_F32, starts[part + 1] - starts[part], info->width),
+                 from - starts[part], to - from, rows + (from - first) * info->width, err) < 0))
+            return -1;
+    }
+    return 0;
 }
 
 void gs_graph_slice_free(struct gs_graph_slice *s)
@@ -244,6 +260,8 @@ int gs_graph_read(struct gs_graph *g, struct gs_set *set, struct gs_err *err)
         gs_graph_info_read(&info, r, err) < 0 ||
         !(starts = gs_layout_read_starts(r, info.nodes, err)) ||
         gs_graph_slice_read(&all, set, &info, starts, 0, info.nodes, err) < 0 ||
+        !(all.graph.features = gs_alloc(info.nodes, info.width * sizeof(float), err)) ||
+        gs_graph_features_read(all.graph.features, set, &info, starts, 0, info.nodes, err) < 0 ||
         !(numbers = gs_zalloc(info.nodes, sizeof *numbers, err)))
         goto done;
     for (uint32_t i = 0; i < info.nodes; i++)

@@ -23,12 +23,17 @@ struct gs_graph_slice {
 };
 
 /* Read the nodes [first, end), opening only the parts that hold them. `starts` is the set's
- * part_starts. Names are not read. Even an empty slice of a multi-label graph has `targets`.
- * Free the slice even after failure. */
+ * part_starts. Names and features are not read. Even an empty slice of a multi-label graph has
+ * `targets`. Free the slice even after failure. */
 GS_MUST_USE int gs_graph_slice_read(struct gs_graph_slice *slice, struct gs_set *set,
                                     const struct gs_graph_info *info, const uint64_t *starts,
                                     uint64_t first, uint64_t end, struct gs_err *err);
 void gs_graph_slice_free(struct gs_graph_slice *slice);
+
+/* Likewise, the features of `count` nodes from `first` on. */
+GS_MUST_USE int gs_graph_features_read(float *rows, struct gs_set *set,
+                                       const struct gs_graph_info *info, const uint64_t *starts,
+                                       uint64_t first, uint64_t count, struct gs_err *err);
 
 /* The whole graph in original order, however it was partitioned. Free it even after failure. */
 GS_MUST_USE int gs_graph_read(struct gs_graph *graph, struct gs_set *set, struct gs_err *err);

@@ -4,7 +4,6 @@
 
 #include "base/bits.h"
 #include "comm/comm.h"
-#include "comm/io.h"
 #include "data/layout.h"
 
 static int read_own(struct gs_graph_share *s, struct gs_set *set, struct gs_err *err)
@@ -13,23 +12,22 @@ static int read_own(struct gs_graph_share *s, struct gs_set *set, struct gs_err 
     const struct gs_record *r = gs_set_part(set, gs_layout_rank_part(parts, rank, ranks), err);
     struct gs_graph_slice slice = { 0 };
     struct gs_names class_names = { 0 };
-    uint64_t *starts = NULL;
     int rc = -1;
 
     if (r && gs_graph_info_read(&s->info, r, err) == 0 &&
         gs_names_read(&class_names, r, "gs.class_names", s->info.classes, err) == 0 &&
-        (starts = gs_layout_read_starts(r, s->info.nodes, err)) &&
+        (s->part_starts = gs_layout_read_starts(r, s->info.nodes, err)) &&
         (s->owners = gs_alloc(ranks + UINT64_C(1), sizeof *s->owners, err))) {
         for (uint32_t i = 0; i <= ranks; i++)
-            s->owners[i] = gs_layout_rank_start(starts, parts, i, ranks);
+            s->owners[i] = gs_layout_rank_start(s->part_starts, parts, i, ranks);
         s->first = (uint32_t)s->owners[rank];
-        rc = gs_graph_slice_read(&slice, set, &s->info, starts, s->first, s->owners[rank + 1], err);
+        rc = gs_graph_slice_read(&slice, set, &s->info, s->part_starts, s->first,
+                                 s->owners[rank + 1], err);
     }
     s->own = slice.graph;
     s->own.class_names = class_names;
     s->originals = slice.originals;
     s->first_edges = slice.first_edges;
-    free(starts);
     return rc;
 }
 
@@ -37,37 +35,27 @@ static int read_own(struct gs_graph_share *s, struct gs_set *set, struct gs_err 
 static int find_halo(struct gs_graph_share *s, struct gs_err *err)
 {
     const uint32_t n = s->own.nodes;
-    const uint64_t edges = s->own.offsets[n], words = gs_bit_words(s->info.nodes);
-    uint64_t *outside = gs_zalloc(words, sizeof *outside, err);
-    uint32_t *before = gs_alloc(words, sizeof *before, err), *sources = s->own.sources;
+    const uint64_t edges = s->own.offsets[n];
+    uint32_t *sources = s->own.sources;
+    struct gs_numbered_set outside;
     int rc = -1;
 
-    if (!outside || !before)
+    if (gs_numbered_set_init(&outside, s->info.nodes, err) < 0)
         goto done;
     for (uint64_t e = 0; e < edges; e++)
         if (sources[e] - s->first >= n)
-            gs_bit_set(outside, sources[e]);
-    if (!(s->halo = gs_alloc(gs_bit_count(outside, words), sizeof *s->halo, err)))
+            gs_bit_set(outside.words, sources[e]);
+    if (!(s->halo = gs_alloc(gs_numbered_set_close(&outside), sizeof *s->halo, err)))
         goto done;
-    for (uint64_t w = 0; w < words; w++) {
-        before[w] = s->n_halo;
-        for (uint64_t bits = outside[w]; bits; bits &= bits - 1)
+    for (uint64_t w = 0; w < outside.n_words; w++)
+        for (uint64_t bits = outside.words[w]; bits; bits &= bits - 1)
             s->halo[s->n_halo++] = (uint32_t)(64 * w) + (uint32_t)__builtin_ctzll(bits);
-    }
-    for (uint64_t e = 0; e < edges; e++) {
-        uint32_t u = sources[e];
-
-        if (u - s->first < n)
-            sources[e] = u - s->first;
-        else
-            sources[e] =
-                n + before[u / 64] +
-                (uint32_t)__builtin_popcountll(outside[u / 64] & ((UINT64_C(1) << u % 64) - 1));
-    }
+    for (uint64_t e = 0; e < edges; e++)
+        sources[e] = sources[e] - s->first < n ? sources[e] - s->first
+                                               : n + gs_numbered_set_place(&outside, sources[e]);
     rc = 0;
 done:
-    free(before);
-    free(outside);
+    gs_numbered_set_free(&outside);
     return rc;
 }
 
@@ -109,19 +97,9 @@ int gs_graph_share_read(struct gs_graph_share *s, struct gs_set *set, struct gs_
     return add_halo_originals(s, err);
 }
 
-int gs_graph_share_load(struct gs_graph_share *s, const char *path, struct gs_err *err)
-{
-    struct gs_set *set;
-
-    *s = (struct gs_graph_share){ 0 };
-    int rc = gs_comm_open_set(&set, path, "graph", err) < 0 ? -1 : gs_graph_share_read(s, set, err);
-
-    gs_set_free(set);
-    return rc;
-}
-
 void gs_graph_share_free(struct gs_graph_share *s)
 {
+    free(s->part_starts);
     free(s->owners);
     gs_graph_free(&s->own);
     free(s->first_edges);

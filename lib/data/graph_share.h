@@ -1,4 +1,4 @@
-/* One rank's share of a graph: its nodes, their data and their in-lists.
+/* One rank's share of a graph: its nodes, their labels and their in-lists.
  *
  * A node has up to three names. Its original id is the user's, and keys all random numbers. Its
  * number is its place in the partitioned set, and tells its owner. Its index is its place in this
@@ -11,10 +11,11 @@
 
 struct gs_graph_share {
     struct gs_graph_info info;
-    uint64_t *owners; /* [ranks + 1]: rank r owns the numbers from owners[r] */
-    uint32_t first;   /* the number of index 0 */
+    uint64_t *part_starts; /* of the set that it came from */
+    uint64_t *owners;      /* [ranks + 1]: rank r owns the numbers from owners[r] */
+    uint32_t first;        /* the number of index 0 */
 
-    struct gs_graph own;   /* `sources` are indices; has the class names */
+    struct gs_graph own;   /* `sources` are indices; has the class names, but no features */
     uint64_t *first_edges; /* of own nodes */
     uint32_t *originals;   /* by index, halo included */
 
@@ -22,11 +23,8 @@ struct gs_graph_share {
     struct gs_exchange owners_of_halo; /* has asked for the halo: a pull fills it in index order */
 };
 
-/* Collective. Each rank opens only the parts that hold its nodes. Free the share even after
- * failure. */
-GS_MUST_USE int gs_graph_share_load(struct gs_graph_share *share, const char *path,
-                                    struct gs_err *err);
-/* Likewise from a set that gs_comm_open_set has opened. */
+/* Collective, on a set that gs_comm_open_set has opened. Each rank opens only the parts that hold
+ * its nodes. Free the share even after failure. */
 GS_MUST_USE int gs_graph_share_read(struct gs_graph_share *share, struct gs_set *set,
                                     struct gs_err *err);
 void gs_graph_share_free(struct gs_graph_share *share);

@@ -30,7 +30,8 @@ static int consult_model(struct job *j, struct gs_err *err)
 
     if (gs_comm_open_set(&j->model, p->model, "model|checkpoint", err) < 0 ||
         gs_gnn_load(&j->net, j->model, &j->graph.info, p->graph, err) < 0 ||
-        gs_features_init(&j->features, &j->graph, err) < 0)
+        gs_features_read(&j->features, &j->graph, j->set, j->net.shape.precision, GS_NO_CACHE,
+                         err) < 0)
         return -1;
     if (!gs_opt_given(p->opts, "--num-layers"))
         p->hops = j->net.shape.layers;

@@ -2,45 +2,34 @@
 
 #include <string.h>
 
-#include "base/threads.h"
-#include "kernel/gemm.h"
+#include "comm/comm.h"
+#include "kernel/product.h"
 
-enum { THIN = 32, SMALL = 1 << 13 };
-
-/* Except with AVX-512, OpenBLAS copies both operands first. For a matrix with few outputs that
- * takes as long as the multiplying, and our own kernel does without. */
-static bool is_thin(size_t out, size_t in)
+void gs_matrix_apply(const struct gs_matrix *w, float *y, const float *x, size_t rows, unsigned how)
 {
-    return out <= THIN && out * in <= SMALL && strcmp(gs_kernel.isa, "avx2") == 0;
-}
-
-void gs_matrix_apply(const struct gs_matrix *w, float *y, const float *x, size_t rows, bool add)
-{
-    if (is_thin(w->out, w->in)) {
-        float turned[SMALL];
-
-        for (size_t o = 0; o < w->out; o++)
-            for (size_t i = 0; i < w->in; i++)
-                turned[i * w->out + o] = w->values[o * w->in + i];
-        gs_kernel.compare.product(y, GS_AS_IS(x, w->in), turned, rows, w->out, w->in, add, NULL);
-        return;
-    }
-    gs_gemm(y, w->out, GS_AS_IS(x, w->in), GS_TRANSPOSED(w->values, w->in), rows, w->out, w->in,
-            add);
+    gs_multiply(&(struct gs_product){ y, w->out, GS_AS_IS(x, w->in),
+                                      GS_TRANSPOSED(w->values, w->in), rows, w->out, w->in,
+                                      how & GS_ADD, w->precision },
+                how & GS_RECTIFIED);
+    gs_comm_progress();
 }
 
 void gs_matrix_apply_back(const struct gs_matrix *w, float *to_x, const float *to_y, size_t rows,
-                          bool add)
+                          unsigned how)
 {
-    gs_gemm(to_x, w->in, GS_AS_IS(to_y, w->out), GS_AS_IS(w->values, w->in), rows, w->in, w->out,
-            add);
+    gs_multiply(&(struct gs_product){ to_x, w->in, GS_AS_IS(to_y, w->out),
+                                      GS_AS_IS(w->values, w->in), rows, w->in, w->out, how & GS_ADD,
+                                      w->precision },
+                how & GS_RECTIFIED);
+    gs_comm_progress();
 }
 
-void gs_matrix_apply_all(const struct gs_matrix *w, float *y, const float *x, size_t rows)
+void gs_matrix_apply_all(const struct gs_matrix *w, float *y, const float *x, size_t rows,
+                         unsigned how)
 {
     GS_PARALLEL_FOR
     for (size_t i = 0; i < rows; i += GS_TILE)
-        gs_matrix_apply(w, y + i * w->out, x + i * w->in, gs_min(GS_TILE, rows - i), false);
+        gs_matrix_apply(w, y + i * w->out, x + i * w->in, gs_min(GS_TILE, rows - i), how);
 }
 
 void gs_aggregate_all(float *out, const struct gs_rows *rows, struct gs_lists lists, size_t count,
@@ -86,33 +75,31 @@ int gs_sum_slabs(struct gs_algebra *a, float *total, size_t size, size_t rows, g
 struct operands {
     const float *to_y, *x;
     size_t out, in;
+    enum gs_precision precision;
+    bool rectified;
 };
 
-/* Tile by tile, because OpenBLAS multiplies small matrices without first copying them. */
+/* Dense ones go tile by tile, because OpenBLAS multiplies small matrices without copying them. */
 static void outer_products(float *slab, size_t first, size_t end, const void *context)
 {
     const struct operands *o = context;
-    struct gs_ahead ahead;
+    const size_t tile = o->rectified ? 16 * GS_TILE : GS_TILE;
 
-    for (size_t i = first; i < end; i += GS_TILE) {
-        const struct gs_operand to_y = GS_TRANSPOSED(o->to_y + i * o->out, o->out);
-        const size_t rows = gs_min(GS_TILE, end - i);
-        const float *x = o->x + i * o->in;
-
-        ahead.next = ahead.count = 0;
-        gs_ahead_add(&ahead, x + rows * o->in, gs_min(GS_TILE, end - i - rows) * o->in * sizeof *x);
-        if (is_thin(o->out, o->in))
-            gs_kernel.compare.product(slab, to_y, x, o->out, o->in, rows, i > first, &ahead);
-        else
-            gs_gemm(slab, o->in, to_y, GS_AS_IS(x, o->in), o->out, o->in, rows, i > first);
+    for (size_t i = first; i < end; i += tile) {
+        gs_multiply(&(struct gs_product){ slab, o->in, GS_TRANSPOSED(o->to_y + i * o->out, o->out),
+                                          GS_AS_IS(o->x + i * o->in, o->in), o->out, o->in,
+                                          gs_min(tile, end - i), i > first, o->precision },
+                    o->rectified);
+        gs_comm_progress();
     }
 }
 
 int gs_matrix_gradient(struct gs_algebra *a, const struct gs_matrix *w, const float *to_y,
-                       const float *x, size_t rows, struct gs_err *err)
+                       const float *x, size_t rows, unsigned how, struct gs_err *err)
 {
-    return gs_sum_slabs(a, w->gradients, w->out * w->in, rows, outer_products,
-                        &(struct operands){ to_y, x, w->out, w->in }, err);
+    const struct operands o = { to_y, x, w->out, w->in, w->precision, how & GS_RECTIFIED };
+
+    return gs_sum_slabs(a, w->gradients, w->out * w->in, rows, outer_products, &o, err);
 }
 
 static void column_sums(float *slab, size_t first, size_t end, const void *context)

@@ -13,16 +13,22 @@ enum { GS_TILE = 256 };
 struct gs_matrix {
     float *values, *gradients;
     size_t in, out;
+    enum gs_precision precision; /* of its products */
 };
 
-/* On the calling thread: y[rows] = W x, and to_x[rows] = W' to_y; plus what they held if `add`. */
-void gs_matrix_apply(const struct gs_matrix *w, float *y, const float *x, size_t rows, bool add);
+/* Beside GS_ADD: the rows that a product is given have been through a ReLU, or back through one. */
+enum { GS_RECTIFIED = 4 };
+
+/* On the calling thread: y[rows] = W x, and to_x[rows] = W' to_y. */
+void gs_matrix_apply(const struct gs_matrix *w, float *y, const float *x, size_t rows,
+                     unsigned how);
 void gs_matrix_apply_back(const struct gs_matrix *w, float *to_x, const float *to_y, size_t rows,
-                          bool add);
+                          unsigned how);
 
 /* The rest start threads. */
 
-void gs_matrix_apply_all(const struct gs_matrix *w, float *y, const float *x, size_t rows);
+void gs_matrix_apply_all(const struct gs_matrix *w, float *y, const float *x, size_t rows,
+                         unsigned how);
 void gs_aggregate_all(float *out, const struct gs_rows *rows, struct gs_lists lists, size_t count,
                       float scale, unsigned how);
 
@@ -49,7 +55,7 @@ GS_MUST_USE int gs_sum_slabs(struct gs_algebra *a, float *total, size_t size, si
 
 /* Add to the gradient of W in y = W x, and to that of a bias. */
 GS_MUST_USE int gs_matrix_gradient(struct gs_algebra *a, const struct gs_matrix *w,
-                                   const float *to_y, const float *x, size_t rows,
+                                   const float *to_y, const float *x, size_t rows, unsigned how,
                                    struct gs_err *err);
 GS_MUST_USE int gs_bias_gradient(struct gs_algebra *a, float *gradient, size_t width,
                                  const float *to_y, size_t rows, struct gs_err *err);
@@ -66,11 +72,6 @@ static inline struct gs_lists gs_lists_from(struct gs_lists lists, size_t first)
 {
     lists.offsets += first;
     return lists;
-}
-
-static inline struct gs_rows gs_rows_of(const float *table, size_t width)
-{
-    return (struct gs_rows){ .near = table, .n_near = UINT32_MAX, .width = width };
 }
 
 #endif

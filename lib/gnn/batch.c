@@ -56,16 +56,21 @@ int gs_batches_init(struct gs_batches *b, const struct gs_graph_share *g, uint64
                               .per_epoch = gs_ceil_div(total, batch_size),
                               .seed = seed,
                               .with = with };
-    if (list_training_nodes(b, err) < 0 || !(b->extra = gs_alloc(most, sizeof *b->extra, err)) ||
-        !(b->extra_places = gs_alloc(most, sizeof *b->extra_places, err)))
+    if (list_training_nodes(b, err) < 0)
         return -1;
+    for (struct gs_batch_lists *l = b->lists; l < b->lists + GS_COUNT(b->lists); l++)
+        if (!(l->extra = gs_alloc(most, sizeof *l->extra, err)) ||
+            !(l->extra_places = gs_alloc(most, sizeof *l->extra_places, err)))
+            return -1;
     return with == GS_AS_MANY_AGAIN ? gs_index_originals(&b->by_original, g, err) : 0;
 }
 
 static void add_extra(struct gs_batches *b, struct gs_batch *batch, uint32_t index)
 {
-    b->extra[batch->n_extra] = b->graph->first + index;
-    b->extra_places[batch->n_extra++] = gs_idmap_add(&b->seeds, b->graph->first + index);
+    struct gs_batch_lists *l = &b->lists[batch->step % 2];
+
+    l->extra[batch->n_extra] = b->graph->first + index;
+    l->extra_places[batch->n_extra++] = gs_idmap_add(&l->seeds, b->graph->first + index);
 }
 
 static void draw_extra(struct gs_batches *b, struct gs_batch *batch)
@@ -87,30 +92,31 @@ int gs_batches_get(struct gs_batches *b, uint64_t step, struct gs_batch *batch, 
                    first = step % b->per_epoch * b->batch_size;
     const struct gs_permutation order =
         gs_permutation(gs_random(gs_key(b->seed, "batches"), step / b->per_epoch), total);
+    struct gs_batch_lists *l = &b->lists[step % 2];
 
     *batch = (struct gs_batch){ .step = step,
                                 .size = gs_min(b->batch_size, total - first),
-                                .extra = b->extra,
-                                .extra_places = b->extra_places };
+                                .extra = l->extra,
+                                .extra_places = l->extra_places };
     batch->extra_size = b->with == GS_ALL_NODES       ? b->graph->info.nodes
                         : b->with == GS_AS_MANY_AGAIN ? batch->size
                                                       : 0;
-    if (gs_idmap_reset(&b->seeds, gs_min(batch->size + batch->extra_size, b->graph->own.nodes),
+    if (gs_idmap_reset(&l->seeds, gs_min(batch->size + batch->extra_size, b->graph->own.nodes),
                        err) < 0)
         return -1;
     for (uint64_t i = first; i < first + batch->size; i++) {
         uint32_t index = b->training[gs_permute(&order, i)];
 
         if (index != GS_NO_ID)
-            gs_idmap_add(&b->seeds, b->graph->first + index);
+            gs_idmap_add(&l->seeds, b->graph->first + index);
     }
-    batch->n_labelled = b->seeds.count;
+    batch->n_labelled = l->seeds.count;
     if (b->with == GS_AS_MANY_AGAIN)
         draw_extra(b, batch);
     for (uint32_t v = 0; b->with == GS_ALL_NODES && v < b->graph->own.nodes; v++)
         add_extra(b, batch, v);
-    batch->seeds = b->seeds.ids.at;
-    batch->n_seeds = b->seeds.count;
+    batch->seeds = l->seeds.ids.at;
+    batch->n_seeds = l->seeds.count;
     return 0;
 }
 
@@ -118,9 +124,11 @@ void gs_batches_free(struct gs_batches *b)
 {
     free(b->training);
     gs_idmap_free(&b->by_original);
-    gs_idmap_free(&b->seeds);
-    free(b->extra);
-    free(b->extra_places);
+    for (size_t i = 0; i < GS_COUNT(b->lists); i++) {
+        gs_idmap_free(&b->lists[i].seeds);
+        free(b->lists[i].extra);
+        free(b->lists[i].extra_places);
+    }
 }
 
 int gs_batch_sample(const struct gs_batch *b, struct gs_sampler *sampler, struct gs_sample *sample,

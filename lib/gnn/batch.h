@@ -31,8 +31,10 @@ struct gs_batches {
 
     uint32_t *training;          /* in order of original id: the index, or GS_NO_ID if not ours */
     struct gs_idmap by_original; /* own nodes' indices */
-    struct gs_idmap seeds;
-    uint32_t *extra, *extra_places;
+    struct gs_batch_lists {
+        struct gs_idmap seeds;
+        uint32_t *extra, *extra_places;
+    } lists[2]; /* of even and odd steps */
 };
 
 /* Collective. Free it even after failure. */
@@ -40,7 +42,7 @@ GS_MUST_USE int gs_batches_init(struct gs_batches *batches, const struct gs_grap
                                 uint64_t batch_size, enum gs_extra with, uint64_t seed,
                                 struct gs_err *err);
 
-/* The batch lasts until the next call. */
+/* The batch lasts while the next step's is got, and no longer. */
 GS_MUST_USE int gs_batches_get(struct gs_batches *batches, uint64_t step, struct gs_batch *batch,
                                struct gs_err *err);
 

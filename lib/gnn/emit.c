@@ -6,6 +6,8 @@
 
 #include "base/message.h"
 #include "comm/comm.h"
+#include "comm/io.h"
+#include "gnn/features.h"
 #include "gnn/views.h"
 #include "shard/files.h"
 #include "shard/writer.h"
@@ -15,7 +17,9 @@ enum { MOST_TENSORS = 2 + GS_VIEWS * (3 + 2 * GS_MAX_LAYERS) };
 struct emitter {
     const struct gs_emit_params *p;
     struct gs_output *out;
+    struct gs_set *set;
     struct gs_graph_share graph;
+    struct gs_features features; /* if they are asked for */
     struct gs_batches batches;
     struct gs_sampler sampler;
     struct gs_views state;
@@ -63,7 +67,7 @@ static int add_view(struct emitter *e, const struct gs_batch *batch, enum gs_vie
 {
     struct emitted_view *v = &e->views[role];
     const struct gs_graph *g = &e->graph.own;
-    const struct gs_rows features = { .near = g->features, .n_near = g->nodes, .width = g->width };
+    const struct gs_rows features = e->features.rows;
     struct gs_idmap *met = &e->sampler.met;
 
     if (gs_batch_sample(batch, &e->sampler, &v->sample, role, &v->view, e->p->seed, err) < 0 ||
@@ -155,7 +159,9 @@ static int set_up(struct emitter *e, struct gs_err *err)
         return gs_everywhere(
             gs_fail_usage(err, "runs as one process; gtrain samples on many ranks by itself"), err);
     if (gs_output_open(&e->out, p->output, GS_OUTPUT_SHARD, err) < 0 ||
-        gs_graph_share_load(&e->graph, p->graph, err) < 0 ||
+        gs_comm_open_set(&e->set, p->graph, "graph", err) < 0 ||
+        gs_graph_share_read(&e->graph, e->set, err) < 0 ||
+        (p->features && gs_features_read_dense(&e->features, &e->graph, e->set, err) < 0) ||
         (p->views && gs_views_load(&e->state, p->views, &e->graph.info, err) < 0))
         return -1;
     if (!e->graph.info.split_sizes[GS_TRAIN] || (p->features && !e->graph.info.width))
@@ -222,7 +228,9 @@ int gs_emit_batches(const struct gs_emit_params *p, struct gs_err *err)
     gs_masks_free(&e.masks);
     gs_sampler_free(&e.sampler);
     gs_batches_free(&e.batches);
+    gs_features_free(&e.features);
     gs_graph_share_free(&e.graph);
+    gs_set_free(e.set);
     gs_output_free(e.out);
     return failed ? -1 : 0;
 }

@@ -73,7 +73,8 @@ static int set_up(struct evaluation *e, struct gs_set *model, const char *path, 
                              err);
     e->inference =
         (struct gs_inference){ .net = &e->net, .features = &e->features, .chunk = p->chunk };
-    return gs_features_init(&e->features, &e->graph, err);
+    return gs_features_read(&e->features, &e->graph, e->set, e->net.shape.precision, GS_NO_CACHE,
+                            err);
 }
 
 static void add_figures(struct gs_json *json, const struct evaluation *e)

@@ -5,18 +5,61 @@
 /* A dense product does about this many multiplications in the time of one that follows an index. */
 enum { DENSE_ADVANTAGE = 16, NARROWEST = 64 };
 
-int gs_features_init(struct gs_features *f, struct gs_graph_share *g, struct gs_err *err)
+enum { BLOCK = 2 << 20 }; /* floats that are read at a time, on their way to bfloat16 */
+
+static int read_narrowed(gs_bf16 *table, const struct gs_graph_share *g, struct gs_set *set,
+                         struct gs_err *err)
 {
-    const uint64_t nodes = g->own.nodes, width = g->own.width,
-                   most = g->info.nodes * width / DENSE_ADVANTAGE;
-    const float *dense = g->own.features;
+    const uint64_t width = g->info.width, most = gs_ceil_div(BLOCK, gs_max(width, 1));
+    float *block = gs_alloc(most * width, sizeof *block, err);
+    int rc = block ? 0 : -1;
+
+    for (uint64_t v = 0; rc == 0 && v < g->own.nodes; v += most) {
+        const uint64_t count = gs_min(most, g->own.nodes - v);
+
+        if ((rc = gs_graph_features_read(block, set, &g->info, g->part_starts, g->first + v, count,
+                                         err)) == 0)
+            gs_kernel.matrix.narrow(table + v * width, block, count * width);
+    }
+    free(block);
+    return rc;
+}
+
+/* With room for `spare` more rows. */
+static int read_table(struct gs_features *f, struct gs_set *set, enum gs_precision precision,
+                      uint64_t spare, struct gs_err *err)
+{
+    const struct gs_graph_share *g = f->graph;
+    const uint64_t row_size = g->info.width * gs_precision_size(precision);
+
+    if (!(f->table = gs_alloc((g->own.nodes + spare) * row_size + GS_BF16_SLACK, 1, err)))
+        return -1;
+    f->rows = (struct gs_rows){
+        .near = f->table, .n_near = g->own.nodes, .width = g->info.width, .precision = precision
+    };
+    return precision == GS_BFLOAT16
+               ? read_narrowed(f->table, g, set, err)
+               : gs_graph_features_read(f->table, set, &g->info, g->part_starts, g->first,
+                                        g->own.nodes, err);
+}
+
+static float entry(const struct gs_features *f, uint64_t i)
+{
+    return f->rows.precision == GS_BFLOAT16 ? gs_widen(((const gs_bf16 *)f->table)[i])
+                                            : ((const float *)f->table)[i];
+}
+
+/* Collective. */
+static int list_if_sparse(struct gs_features *f, struct gs_err *err)
+{
+    const uint64_t nodes = f->graph->own.nodes, width = f->rows.width,
+                   most = f->graph->info.nodes * width / DENSE_ADVANTAGE;
     uint64_t own = 0, all;
 
-    *f = (struct gs_features){ .graph = g };
     if (width < NARROWEST)
         return 0;
     for (uint64_t i = 0; i < nodes * width && own <= most; i++)
-        own += dense[i] != 0;
+        own += entry(f, i) != 0;
     all = own;
     gs_comm_sum_counts(&all, 1);
     if (all > most)
@@ -27,21 +70,58 @@ int gs_features_init(struct gs_features *f, struct gs_graph_share *g, struct gs_
         return -1;
     for (uint64_t v = 0, held = 0; v < nodes; v++) {
         for (uint32_t j = 0; j < width; j++)
-            if (dense[v * width + j] != 0) {
+            if (entry(f, v * width + j) != 0) {
                 f->columns[held] = j;
-                f->values[held++] = dense[v * width + j];
+                f->values[held++] = entry(f, v * width + j);
             }
         f->offsets[v + 1] = held;
     }
     f->sparse = true;
     f->lists = (struct gs_lists){ f->offsets, f->columns, f->values };
-    free(g->own.features);
-    g->own.features = NULL;
+    free(f->table);
+    f->rows.near = f->table = NULL;
     return 0;
+}
+
+int gs_features_read(struct gs_features *f, const struct gs_graph_share *g, struct gs_set *set,
+                     enum gs_precision precision, struct gs_cache_params cache, struct gs_err *err)
+{
+    const uint32_t spare = gs_cache_room(g, cache, g->info.width * gs_precision_size(precision));
+
+    *f = (struct gs_features){ .graph = g };
+    if (gs_comm_agree(read_table(f, set, precision, spare, err), err) < 0 ||
+        list_if_sparse(f, err) < 0)
+        return -1;
+    if (f->sparse || cache.size == 0)
+        return 0;
+    if (gs_cache_fill(&f->cache, g, cache, f->table, gs_row_size(&f->rows), err) < 0)
+        return -1;
+    f->rows.n_near += f->cache.count;
+    return 0;
+}
+
+int gs_features_read_dense(struct gs_features *f, const struct gs_graph_share *g,
+                           struct gs_set *set, struct gs_err *err)
+{
+    *f = (struct gs_features){ .graph = g };
+    return gs_comm_agree(read_table(f, set, GS_FLOAT32, 0, err), err);
+}
+
+const float *gs_features_as_floats(const struct gs_features *f, size_t first, size_t count,
+                                   float *spare)
+{
+    const size_t width = f->rows.width;
+
+    if (f->rows.precision == GS_FLOAT32)
+        return (const float *)f->table + first * width;
+    gs_widen_all(spare, (const gs_bf16 *)f->table + first * width, count * width);
+    return spare;
 }
 
 void gs_features_free(struct gs_features *f)
 {
+    gs_cache_free(&f->cache);
+    free(f->table);
     free(f->offsets);
     free(f->columns);
     free(f->values);

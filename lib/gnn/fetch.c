@@ -4,35 +4,86 @@
 
 #include "comm/comm.h"
 
-int gs_fetch_rows(struct gs_fetch *f, const struct gs_graph_share *g, const float *table,
-                  size_t width, uint32_t *nodes, uint64_t count, struct gs_err *err)
+enum { TILE = 1 << 13 };
+
+/* Marks a node whose row must travel, until it has a place. */
+#define ABSENT GS_DROPPED
+
+static void place_held(const struct gs_graph_share *g, const struct gs_cache *cache,
+                       uint32_t *nodes, uint64_t count)
 {
-    const uint32_t own = g->own.nodes, zeros = own, fetched = own + 1, first = g->first;
+    const uint32_t own = g->own.nodes, first = g->first, zeros = own + cache->count;
 
-    if (gs_idmap_reset(&f->wanted, gs_min(count, g->info.nodes - own), err) < 0)
-        return -1;
     for (uint64_t i = 0; i < count; i++) {
-        uint32_t number = nodes[i];
-        bool foreign = (number - first >= own) & (number < GS_DROPPED);
+        const uint32_t number = nodes[i];
 
-        nodes[i] = foreign ? fetched + gs_idmap_add(&f->wanted, number)
-                           : (uint32_t)gs_min(number - first, zeros);
+        if (number - first < own)
+            nodes[i] = number - first;
+        else if (number & GS_DROPPED)
+            nodes[i] = zeros;
+        else if (gs_cache_has(cache, number))
+            nodes[i] = own + gs_numbered_set_place(&cache->nodes, number);
+        else
+            nodes[i] = number | ABSENT;
     }
-    if (gs_exchange_ask(&f->exchange, g->owners, f->wanted.ids.at, f->wanted.count, err) < 0 ||
-        gs_reserve(&f->far, (f->wanted.count + (size_t)1) * width, err) < 0 ||
-        gs_exchange_pull(&f->exchange, f->far.at + width, table, width * sizeof *table, err) < 0)
-        return -1;
-    memset(f->far.at, 0, width * sizeof *table);
-    for (uint64_t i = 0; f->wanted.count > 0 && i < count; i++)
-        if (nodes[i] >= fetched)
-            nodes[i] = fetched + f->exchange.slots.at[nodes[i] - fetched];
-    f->rows = (struct gs_rows){ table, f->far.at, own, width };
+}
+
+static int find_absent(struct gs_fetch *f, const struct gs_node_list *lists, size_t n_lists,
+                       struct gs_err *err)
+{
+    uint64_t absent = 0;
+
+    for (const struct gs_node_list *l = lists; l < lists + n_lists; l++) {
+        if (gs_grow(&f->absent, absent + l->count, err) < 0)
+            return -1;
+        for (uint64_t i = 0; i < l->count; i++) {
+            f->absent.at[absent] = l->nodes + i;
+            absent += l->nodes[i] >= ABSENT;
+        }
+    }
+    f->n_absent = absent;
     return 0;
+}
+
+int gs_fetch_start(struct gs_fetch *f, const struct gs_graph_share *g, struct gs_rows table,
+                   const struct gs_cache *cache, const struct gs_node_list *lists, size_t n_lists,
+                   struct gs_err *err)
+{
+    static const struct gs_cache none;
+    const size_t row_size = gs_row_size(&table);
+
+    cache = cache ? cache : &none;
+    for (const struct gs_node_list *l = lists; l < lists + n_lists; l++) {
+        GS_PARALLEL_FOR
+        for (uint64_t i = 0; i < l->count; i += TILE)
+            place_held(g, cache, l->nodes + i, gs_min(TILE, l->count - i));
+    }
+    if (find_absent(f, lists, gs_ranks() > 1 ? n_lists : 0, err) < 0 ||
+        gs_idmap_reset(&f->wanted, gs_min(f->n_absent, g->info.nodes - g->own.nodes), err) < 0)
+        return -1;
+    for (uint64_t i = 0; i < f->n_absent; i++)
+        *f->absent.at[i] = gs_idmap_add(&f->wanted, *f->absent.at[i] & ~ABSENT);
+    if (gs_exchange_ask(&f->exchange, g->owners, f->wanted.ids.at, f->wanted.count, err) < 0 ||
+        gs_reserve(&f->far, (f->wanted.count + (size_t)1) * row_size + GS_BF16_SLACK, err) < 0 ||
+        gs_exchange_pull_start(&f->exchange, f->far.at + row_size, table.near, row_size, err) < 0)
+        return -1;
+    f->rows = table;
+    f->rows.n_near = g->own.nodes + cache->count;
+    f->rows.far = memset(f->far.at, 0, row_size);
+    for (uint64_t i = 0; i < f->n_absent; i++)
+        *f->absent.at[i] = f->rows.n_near + 1 + f->exchange.slots.at[*f->absent.at[i]];
+    return 0;
+}
+
+void gs_fetch_wait(struct gs_fetch *f)
+{
+    gs_exchange_wait(&f->exchange);
 }
 
 void gs_fetch_free(struct gs_fetch *f)
 {
-    gs_idmap_free(&f->wanted);
     gs_exchange_free(&f->exchange);
+    gs_idmap_free(&f->wanted);
+    free(f->absent.at);
     free(f->far.at);
 }

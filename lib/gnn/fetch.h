@@ -1,24 +1,37 @@
-/* Brings in the rows that a rank needs and does not own. Its own are read where they lie. */
+/* Brings in the rows that a rank needs and does not hold. Those that it holds are read where they
+ * lie. Other work can be done between the start and the wait, while the rows travel. */
 #ifndef GS_GNN_FETCH_H
 #define GS_GNN_FETCH_H
 
+#include "gnn/cache.h"
 #include "gnn/sample.h"
+
+/* Node numbers, which a fetch replaces by the places of their rows in its `rows`. */
+struct gs_node_list {
+    uint32_t *nodes;
+    uint64_t count;
+};
 
 /* Zeroed, it is ready. */
 struct gs_fetch {
-    struct gs_rows rows; /* own rows; a row of zeros; the rows fetched */
+    struct gs_rows rows; /* those of the table; a row of zeros; those fetched */
 
+    GS_ARRAY(uint32_t *) absent; /* the entries of the lists whose rows travel */
+    uint64_t n_absent;
     struct gs_idmap wanted;
     struct gs_exchange exchange;
-    GS_ARRAY(float) far;
+    GS_ARRAY(char) far;
 };
 
-/* Collective. `table` has a row for each own node. Each of `nodes`, a number, is
- * replaced by the place of its row in fetch->rows. A row is fetched once however often it is named.
- */
-GS_MUST_USE int gs_fetch_rows(struct gs_fetch *fetch, const struct gs_graph_share *graph,
-                              const float *table, size_t width, uint32_t *nodes, uint64_t count,
-                              struct gs_err *err);
+/* Collective. `table` has a row for each own node, then for each node of `cache`, which may be
+ * NULL. A row is fetched once however often the lists name it. */
+GS_MUST_USE int gs_fetch_start(struct gs_fetch *fetch, const struct gs_graph_share *graph,
+                               struct gs_rows table, const struct gs_cache *cache,
+                               const struct gs_node_list *lists, size_t n_lists,
+                               struct gs_err *err);
+
+/* Collective. The rows can be read after this. */
+void gs_fetch_wait(struct gs_fetch *fetch);
 
 void gs_fetch_free(struct gs_fetch *fetch);
 

@@ -11,11 +11,13 @@ struct sweep {
     const struct gs_graph_share *graph;
     uint32_t layer;
     const struct gs_gnn_layer *y;
-    const float *in; /* NULL for sparse features */
+    const float *in; /* NULL in the first layer */
     float *out;      /* NULL in the last layer, whose logits are judged tile by tile */
     bool in_full;
     bool projected; /* the matrix comes before the exchange: where it must, or narrows the rows */
     size_t scratch; /* floats for each thread */
+
+    struct gs_rows table; /* the own rows that neighbours combine */
 
     /* The chunk in hand. */
     size_t first;
@@ -45,18 +47,32 @@ static void judge(const struct sweep *s, uint32_t v, const float *logits, float 
         memcpy(f->logits.at + (size_t)v * classes, logits, classes * sizeof *logits);
 }
 
+/* This thread's scratch: a tile of logits, a row of probabilities, and a tile of inputs. */
+static float *scratch(const struct sweep *s)
+{
+    return s->f->tiles.at + gs_thread() * s->scratch;
+}
+
+static float *spare_inputs(const struct sweep *s)
+{
+    return scratch(s) + (GS_TILE + 1) * s->y->out;
+}
+
 /* Own rows from `first` on, times one of the layer's matrices. */
 static void multiply(const struct sweep *s, enum gs_term term, float *out, size_t first,
-                     size_t rows, bool add)
+                     size_t rows, unsigned how)
 {
+    const struct gs_features *features = s->f->features;
     const struct gs_matrix *w = &s->y->matrices[term];
     const struct gs_rows by_column = gs_rows_of(s->f->net->turned[term].at, w->out);
 
     if (s->in)
-        gs_matrix_apply(w, out, s->in + first * w->in, rows, add);
+        gs_matrix_apply(w, out, s->in + first * w->in, rows, how | GS_RECTIFIED);
+    else if (features->sparse)
+        gs_kernel.aggregate(out, &by_column, gs_lists_from(features->lists, first), rows, 1, how);
     else
-        gs_kernel.aggregate(out, &by_column, gs_lists_from(s->f->features->lists, first), rows, 1,
-                            add ? GS_ADD : GS_SUM);
+        gs_matrix_apply(w, out, gs_features_as_floats(features, first, rows, spare_inputs(s)), rows,
+                        how);
 }
 
 static void sweep_tile(const struct sweep *s, size_t first, size_t rows)
@@ -64,13 +80,12 @@ static void sweep_tile(const struct sweep *s, size_t first, size_t rows)
     const struct gs_gnn *net = s->f->net;
     const struct gs_gnn_layer *y = s->y;
     const struct gs_lists lists = gs_lists_from(s->lists, first - s->first);
-    float *logits = s->f->tiles.at + gs_thread() * s->scratch, *p = logits + GS_TILE * y->out,
-          *combined = p + y->out;
+    float *logits = scratch(s), *p = logits + GS_TILE * y->out, *combined = spare_inputs(s);
     float *out = s->out ? s->out + first * y->out : logits;
 
     gs_gnn_fill_bias(y, out, rows);
     if (net->shape.arch == GS_SAGE)
-        multiply(s, GS_SELF, out, first, rows, true);
+        multiply(s, GS_SELF, out, first, rows, GS_ADD);
     if (net->shape.arch == GS_GAT) {
         gs_attend(&s->attention, out, first - s->first, rows);
     } else if (s->projected) {
@@ -79,7 +94,7 @@ static void sweep_tile(const struct sweep *s, size_t first, size_t rows)
     } else {
         gs_kernel.aggregate(combined, &s->attention.messages, lists, rows, 1,
                             gs_gnn_combination(net));
-        gs_matrix_apply(&y->matrices[GS_NEIGHBOUR], out, combined, rows, true);
+        gs_matrix_apply(&y->matrices[GS_NEIGHBOUR], out, combined, rows, GS_ADD);
     }
     if (s->out)
         gs_kernel.relu_dropout(out, rows * y->out, 0, gs_dropout(0));
@@ -106,29 +121,71 @@ static int make_block(struct gs_block *b, const struct gs_graph_share *g, size_t
     return 0;
 }
 
+/* Attention reads floats. Own messages are there, rounded; the others are widened to match. */
+static int widen_fetched(struct gs_inference *f, struct gs_rows *rows, struct gs_err *err)
+{
+    const size_t size = (f->fetch.wanted.count + (size_t)1) * rows->width;
+
+    if (gs_reserve(&f->widened, size, err) < 0)
+        return -1;
+    gs_widen_all(f->widened.at, rows->far, size);
+    *rows =
+        (struct gs_rows){ f->messages.at, f->widened.at, rows->n_near, rows->width, GS_FLOAT32 };
+    return 0;
+}
+
 /* Set the sweep's lists and the rows that they refer to. */
-static int gather_chunk(struct sweep *s, const float *table, size_t width, size_t end,
-                        struct gs_err *err)
+static int gather_chunk(struct sweep *s, size_t end, struct gs_err *err)
 {
     struct gs_inference *f = s->f;
+    struct gs_block *b = &f->block;
     const uint32_t arch = f->net->shape.arch;
 
     if (arch == GS_SAGE && gs_ranks() == 1) { /* the graph's own lists will do */
         s->lists = gs_lists_from(f->view.in, s->first);
-        s->attention.messages = gs_rows_of(table, width);
+        s->attention.messages = s->table;
         return 0;
     }
-    if (make_block(&f->block, s->graph, s->first, end, err) < 0 ||
-        (arch != GS_SAGE &&
-         gs_block_close(&f->block, NULL, &f->view, s->graph, &f->loops, err) < 0) ||
-        gs_fetch_rows(&f->fetch, s->graph, table, width, f->block.sources.at,
-                      gs_block_edges(&f->block), err) < 0 ||
-        gs_reserve(&f->shares, arch == GS_GAT ? gs_block_edges(&f->block) * s->y->heads.count : 0,
-                   err) < 0)
+    if (make_block(b, s->graph, s->first, end, err) < 0 ||
+        (arch != GS_SAGE && gs_block_close(b, NULL, &f->view, s->graph, &f->loops, err) < 0) ||
+        gs_reserve(&f->shares, arch == GS_GAT ? gs_block_edges(b) * s->y->heads.count : 0, err) <
+            0 ||
+        gs_fetch_start(&f->fetch, s->graph, s->table,
+                       s->in || s->projected ? NULL : &f->features->cache,
+                       &(struct gs_node_list){ b->sources.at, gs_block_edges(b) }, 1, err) < 0)
         return -1;
-    s->lists = gs_block_lists(&f->block);
+    gs_fetch_wait(&f->fetch);
+    s->lists = gs_block_lists(b);
     s->attention =
-        (struct gs_attention){ s->y, &f->block, f->fetch.rows, 1, gs_dropout(0), 0, f->shares.at };
+        (struct gs_attention){ s->y, b, f->fetch.rows, 1, gs_dropout(0), 0, f->shares.at };
+    return arch == GS_GAT && s->table.precision == GS_BFLOAT16
+               ? widen_fetched(f, &s->attention.messages, err)
+               : 0;
+}
+
+/* Set the table. In bfloat16 all its rows are rounded, whether they will travel or not. */
+static int make_table(struct sweep *s, struct gs_err *err)
+{
+    struct gs_inference *f = s->f;
+    const size_t own = s->graph->own.nodes,
+                 width = s->projected ? s->y->matrices[GS_NEIGHBOUR].out : s->y->in;
+
+    if (gs_reserve(&f->messages, s->projected ? own * width : 0, err) < 0)
+        return -1;
+    GS_PARALLEL_FOR
+    for (size_t v = 0; v < (s->projected ? own : 0); v += GS_TILE)
+        multiply(s, GS_NEIGHBOUR, f->messages.at + v * width, v, gs_min(GS_TILE, own - v), 0);
+    s->table = s->projected ? gs_rows_of(f->messages.at, width)
+               : s->in      ? gs_rows_of(s->in, width)
+                            : f->features->rows;
+    if (s->table.precision == f->net->shape.precision)
+        return 0;
+    if (gs_reserve(&f->narrowed, own * width + GS_BF16_SLACK, err) < 0)
+        return -1;
+    gs_kernel.matrix.narrow(f->narrowed.at, s->table.near, own * width);
+    s->table = gs_bf16_rows_of(f->narrowed.at, width);
+    if (f->net->shape.arch == GS_GAT)
+        gs_widen_all(f->messages.at, f->narrowed.at, own * width);
     return 0;
 }
 
@@ -137,16 +194,13 @@ static int sweep_layer(struct sweep *s, struct gs_err *err)
     struct gs_inference *f = s->f;
     const struct gs_matrix *w = &s->y->matrices[GS_NEIGHBOUR];
     const size_t own = s->graph->own.nodes, chunk = gs_ceil_div(f->chunk, GS_TILE) * GS_TILE;
+    const bool sparse = !s->in && f->features->sparse;
     uint64_t largest = 0;
 
-    s->projected = f->net->shape.arch == GS_GAT || !s->in || w->out < w->in;
-    s->scratch = GS_TILE * (2 * s->y->out + (s->projected ? 0 : w->in));
-    if (gs_reserve(&f->tiles, gs_threads() * s->scratch, err) < 0 ||
-        gs_reserve(&f->messages, s->projected ? own * w->out : 0, err) < 0)
+    s->projected = f->net->shape.arch == GS_GAT || sparse || w->out < w->in;
+    s->scratch = GS_TILE * (2 * s->y->out + (sparse ? 0 : w->in));
+    if (gs_reserve(&f->tiles, gs_threads() * s->scratch, err) < 0 || make_table(s, err) < 0)
         return -1;
-    GS_PARALLEL_FOR
-    for (size_t v = 0; v < (s->projected ? own : 0); v += GS_TILE)
-        multiply(s, GS_NEIGHBOUR, f->messages.at + v * w->out, v, gs_min(GS_TILE, own - v), false);
 
     /* A rank that has finished goes on answering the others. */
     for (uint32_t r = 0; r < gs_ranks(); r++)
@@ -155,8 +209,7 @@ static int sweep_layer(struct sweep *s, struct gs_err *err)
         const size_t end = gs_min(start + chunk, own);
 
         s->first = gs_min(start, own);
-        if (gather_chunk(s, s->projected ? f->messages.at : s->in, s->projected ? w->out : w->in,
-                         end, err) < 0)
+        if (gather_chunk(s, end, err) < 0)
             return -1;
         GS_PARALLEL_FOR
         for (size_t v = s->first; v < end; v += GS_TILE)
@@ -183,7 +236,7 @@ static int make_room(struct gs_inference *f, bool in_full, struct gs_err *err)
 int gs_infer(struct gs_inference *f, bool in_full, struct gs_err *err)
 {
     const struct gs_graph_share *g = f->features->graph;
-    struct sweep s = { .f = f, .graph = g, .in = g->own.features, .in_full = in_full };
+    struct sweep s = { .f = f, .graph = g, .in_full = in_full };
 
     if (make_room(f, in_full, err) < 0)
         return -1;
@@ -220,6 +273,8 @@ void gs_inference_free(struct gs_inference *f)
     free(f->hidden[0].at);
     free(f->hidden[1].at);
     free(f->messages.at);
+    free(f->narrowed.at);
+    free(f->widened.at);
     free(f->shares.at);
     free(f->tiles.at);
 }

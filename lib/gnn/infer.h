@@ -27,6 +27,8 @@ struct gs_inference {
     struct gs_fetch fetch;
     struct gs_loop_scratch loops;
     GS_ARRAY(float) hidden[2], messages, shares, tiles;
+    GS_ARRAY(gs_bf16) narrowed; /* the rows that a layer combines, in bfloat16 */
+    GS_ARRAY(float) widened;    /* for GAT, those of them that were fetched */
 };
 
 /* Collective. Fills `doubts` and, if `in_full`, the rest. Fails if a logit is not finite. */

@@ -51,7 +51,7 @@ int gs_journal_register(struct gs_journal *j, struct gs_err *err)
     return gs_state_add_scalars(&j->run->state, "gs.journal.", scalars, GS_COUNT(scalars), err);
 }
 
-int gs_journal_start(struct gs_journal *j, struct gs_err *err)
+int gs_journal_start(struct gs_journal *j, uint32_t cached, struct gs_err *err)
 {
     const struct gs_graph_share *g = j->graph;
     struct gs_json *json = &j->run->log.json;
@@ -68,7 +68,8 @@ int gs_journal_start(struct gs_journal *j, struct gs_err *err)
     gs_json_object(json, "by_rank");
     if (gs_log_by_rank(json, "nodes", g->own.nodes, err) < 0 ||
         gs_log_by_rank(json, "edges", g->own.offsets[g->own.nodes], err) < 0 ||
-        gs_log_by_rank(json, "halo", g->n_halo, err) < 0)
+        gs_log_by_rank(json, "halo", g->n_halo, err) < 0 ||
+        gs_log_by_rank(json, "cached", cached, err) < 0)
         return -1;
     for (enum gs_split s = GS_TRAIN; s < GS_SPLITS; s++)
         if (gs_log_by_rank(json, gs_split_name(s), own[s], err) < 0)

@@ -35,8 +35,8 @@ struct gs_journal {
 /* Set the first four members and zero the rest; call this before gs_run_begin. */
 GS_MUST_USE int gs_journal_register(struct gs_journal *journal, struct gs_err *err);
 
-/* Collective. Completes the run's first event. */
-GS_MUST_USE int gs_journal_start(struct gs_journal *journal, struct gs_err *err);
+/* Collective. Completes the run's first event; `cached` rows are in this rank's cache. */
+GS_MUST_USE int gs_journal_start(struct gs_journal *journal, uint32_t cached, struct gs_err *err);
 
 /* What follows until gs_journal_clock_off counts as training time. That returns its seconds. */
 void gs_journal_clock_on(struct gs_journal *journal);

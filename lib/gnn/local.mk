@@ -4,6 +4,7 @@ lib_libgraphshard_a_SOURCES += \
     %D%/attention.c %D%/attention.h \
     %D%/augment.c %D%/augment.h \
     %D%/batch.c %D%/batch.h \
+    %D%/cache.c %D%/cache.h \
     %D%/chain.c %D%/chain.h \
     %D%/ego.c %D%/ego.h \
     %D%/emit.c %D%/emit.h \

@@ -36,9 +36,11 @@ static int weigh(struct gs_block *b, const struct gs_block *below, const struct 
 
     for (uint64_t e = 0; e < edges; e++)
         nodes[e] = below ? below->targets.at[b->sources.at[e]] : b->sources.at[e] & ~GS_DROPPED;
-    if (gs_fetch_rows(&s->fetch, g, view->degrees.at, 1, nodes, edges, err) < 0 ||
-        gs_reserve(&b->weights, edges, err) < 0)
+    if (gs_reserve(&b->weights, edges, err) < 0 ||
+        gs_fetch_start(&s->fetch, g, gs_rows_of(view->degrees.at, 1), NULL,
+                       &(struct gs_node_list){ nodes, edges }, 1, err) < 0)
         return -1;
+    gs_fetch_wait(&s->fetch);
     for (uint32_t i = 0; i < b->count; i++) {
         const uint64_t loop = b->offsets.at[i], drawn = b->offsets.at[i + 1] - loop - 1;
         const float degree = *gs_row(&s->fetch.rows, nodes[loop]),

@@ -11,6 +11,7 @@
 static int read_shape(struct gs_gnn_shape *shape, const struct gs_record *r, struct gs_err *err)
 {
     struct gs_opt arch = GS_OPT_CHOICE("--arch", GS_GNN_ARCHS, &shape->arch, "");
+    struct gs_opt precision = GS_OPT_CHOICE("--precision", GS_PRECISIONS, &shape->precision, "");
     const struct {
         const char *key;
         uint32_t *value, most;
@@ -30,6 +31,11 @@ static int read_shape(struct gs_gnn_shape *shape, const struct gs_record *r, str
     if (gs_opt_set(&arch, name, err) < 0)
         return gs_fail(err,
                        "%s: is a %s network, which this build does not know; upgrade graphshard",
+                       r->name, name);
+    if ((name = gs_dict_get(&r->meta, GS_OPTION_PREFIX "precision")) &&
+        gs_opt_set(&precision, name, err) < 0)
+        return gs_fail(err,
+                       "%s: computes in %s, which this build does not know; upgrade graphshard",
                        r->name, name);
     for (size_t i = 0; i < GS_COUNT(sizes); i++) {
         if (gs_record_count(r, sizes[i].key, sizes[i].most, &size, err) < 0)

@@ -74,7 +74,8 @@ int gs_gnn_init(struct gs_gnn *net, const struct gs_gnn_shape *shape, struct gs_
 
         *members[i].matrix =
             (struct gs_matrix){ net->params.values + t->offset, net->params.gradients + t->offset,
-                                gs_tensor_row_size(t) / sizeof(float), t->shape[0] };
+                                gs_tensor_row_size(t) / sizeof(float), t->shape[0],
+                                shape->precision };
     }
     return 0;
 }
@@ -102,6 +103,8 @@ int gs_gnn_turn(struct gs_gnn *net, struct gs_err *err)
         if (gs_reserve(&net->turned[term], w->in * w->out, err) < 0)
             return -1;
         gs_transpose(net->turned[term].at, w->values, w->out, w->in, false);
+        if (w->precision == GS_BFLOAT16)
+            gs_kernel.matrix.round(net->turned[term].at, net->turned[term].at, w->in * w->out);
     }
     net->turned_fresh = true;
     return 0;

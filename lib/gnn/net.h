@@ -16,7 +16,7 @@ enum { GS_MAX_HEADS = 64 };
 enum gs_term { GS_NEIGHBOUR, GS_SELF, GS_TERMS };
 
 struct gs_gnn_shape {
-    uint32_t arch, layers, features, hidden, classes, heads;
+    uint32_t arch, layers, features, hidden, classes, heads, precision;
     bool multi_label;
 };
 

@@ -44,27 +44,33 @@ int gs_objective_set_views(struct gs_objective *o, const struct gs_views *state,
     return 0;
 }
 
-static int forward(struct gs_objective *o, const struct gs_batch *batch, struct gs_err *err)
+int gs_objective_request(struct gs_objective *o, struct gs_intake *in, struct gs_err *err)
+{
+    return gs_engine_request(&o->engine, &in->fetch, in->samples, o->views, gs_objective_views(o),
+                             err);
+}
+
+static int forward(struct gs_objective *o, struct gs_intake *in, struct gs_err *err)
 {
     const enum gs_view_role views = gs_objective_views(o);
     const struct gs_gnn_shape *shape = &o->engine.net->shape;
 
     for (enum gs_view_role role = 0; role < views; role++) {
-        o->passes[role].sample = &o->samples[role];
+        o->passes[role].sample = &in->samples[role];
         o->passes[role].view = &o->views[role];
         o->passes[role].dropout = gs_dropout(o->params.dropout);
         o->passes[role].attention_dropout =
             gs_dropout(shape->arch == GS_GAT ? o->params.attention_dropout : 0);
     }
-    if (gs_engine_prepare(&o->engine, o->passes, views, err) < 0)
+    if (gs_engine_prepare(&o->engine, &in->fetch, o->passes, views, err) < 0)
         return -1;
     for (enum gs_view_role role = 0; role < views; role++) {
         const size_t logits =
-            (size_t)o->samples[role].blocks[shape->layers - 1].count * shape->classes;
+            (size_t)in->samples[role].blocks[shape->layers - 1].count * shape->classes;
 
-        if (gs_engine_forward(&o->engine, &o->passes[role],
-                              gs_random(gs_key(o->seed, "dropout"), batch->step * GS_VIEWS + role),
-                              err) < 0 ||
+        if (gs_engine_forward(
+                &o->engine, &o->passes[role],
+                gs_random(gs_key(o->seed, "dropout"), in->batch.step * GS_VIEWS + role), err) < 0 ||
             gs_reserve(&o->gradients[role], logits, err) < 0)
             return -1;
         memset(o->gradients[role].at, 0, logits * sizeof(float));
@@ -150,18 +156,17 @@ static void unsupervised_losses(const struct gs_objective *o, const struct gs_ba
     }
 }
 
-int gs_objective_evaluate(struct gs_objective *o, const struct gs_batch *batch,
-                          double figures[GS_FIGURES], struct gs_phase_seconds *seconds,
-                          struct gs_err *err)
+int gs_objective_evaluate(struct gs_objective *o, struct gs_intake *in, double figures[GS_FIGURES],
+                          struct gs_phase_seconds *seconds, struct gs_err *err)
 {
+    const struct gs_batch *batch = &in->batch;
     struct gs_params *params = &o->engine.net->params;
     /* Without the entropy term, an augmented run only takes its accuracy from the original. */
     const enum gs_view_role first =
         o->params.augmented && o->params.entropy_weight == 0 ? GS_PREVIOUS : GS_ORIGINAL;
     double started = gs_now();
 
-    o->engine.fetch_seconds = 0;
-    if (forward(o, batch, err) < 0 || supervised_loss(o, batch, figures, err) < 0)
+    if (forward(o, in, err) < 0 || supervised_loss(o, batch, figures, err) < 0)
         return -1;
     unsupervised_losses(o, batch, figures);
     double scored = gs_now();
@@ -172,8 +177,7 @@ int gs_objective_evaluate(struct gs_objective *o, const struct gs_batch *batch,
             return -1;
     if (gs_engine_finish(&o->engine, err) < 0)
         return -1;
-    seconds->sample += o->engine.fetch_seconds;
-    seconds->forward += scored - started - o->engine.fetch_seconds;
+    seconds->forward += scored - started;
     seconds->backward += gs_now() - scored;
     return 0;
 }
@@ -184,11 +188,17 @@ double gs_objective_loss(const struct gs_objective *o, const double figures[GS_F
            o->params.entropy_weight * figures[GS_ENTROPY];
 }
 
+void gs_intake_free(struct gs_intake *in)
+{
+    gs_fetch_free(&in->fetch);
+    for (size_t role = 0; role < GS_VIEWS; role++)
+        gs_sample_free(&in->samples[role]);
+}
+
 void gs_objective_free(struct gs_objective *o)
 {
     for (size_t role = 0; role < GS_VIEWS; role++) {
         gs_view_free(&o->views[role]);
-        gs_sample_free(&o->samples[role]);
         gs_pass_free(&o->passes[role]);
         free(o->gradients[role].at);
     }

@@ -21,6 +21,15 @@ struct gs_phase_seconds {
     double sample, forward, backward, update;
 };
 
+/* What a step reads. Zeroed, it is ready to be drawn into, again and again. */
+struct gs_intake {
+    struct gs_batch batch;
+    struct gs_sample samples[GS_VIEWS];
+    struct gs_fetch fetch;
+};
+
+void gs_intake_free(struct gs_intake *intake);
+
 struct gs_objective {
     /* Set these, and the engine's net and features; zero the rest. */
     struct gs_objective_params params;
@@ -29,7 +38,6 @@ struct gs_objective {
 
     struct gs_view views[GS_VIEWS];
     enum gs_view_role milder; /* the less augmented of previous and current */
-    struct gs_sample samples[GS_VIEWS];
     struct gs_pass passes[GS_VIEWS];
     GS_ARRAY(float) gradients[GS_VIEWS], probabilities;
 };
@@ -42,9 +50,14 @@ bool gs_objective_needs_extra(const struct gs_objective *objective);
 GS_MUST_USE int gs_objective_set_views(struct gs_objective *objective, const struct gs_views *state,
                                        struct gs_masks *scratch, struct gs_err *err);
 
-/* Collective. With `samples` drawn for the batch, set the network's gradients to this rank's part
- * of the loss's, and add to `figures` and `seconds`. The same step has the same dropout. */
-GS_MUST_USE int gs_objective_evaluate(struct gs_objective *objective, const struct gs_batch *batch,
+/* Collective. With the samples drawn for the batch, send for their features. Another intake can be
+ * evaluated while they travel. */
+GS_MUST_USE int gs_objective_request(struct gs_objective *objective, struct gs_intake *intake,
+                                     struct gs_err *err);
+
+/* Collective. Set the network's gradients to this rank's part of the loss's, and add to `figures`
+ * and `seconds`. The same step has the same dropout. */
+GS_MUST_USE int gs_objective_evaluate(struct gs_objective *objective, struct gs_intake *intake,
                                       double figures[GS_FIGURES], struct gs_phase_seconds *seconds,
                                       struct gs_err *err);
 

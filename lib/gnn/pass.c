@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/message.h"
 #include "base/threads.h"
 
 static bool projected(const struct gs_engine *e, uint32_t l)
@@ -35,20 +34,41 @@ static int project_inputs(struct gs_engine *e, enum gs_term term, struct gs_pass
     return gs_projection_forward(p, e->features, e->net, term, err);
 }
 
-int gs_engine_prepare(struct gs_engine *e, struct gs_pass *passes, size_t count, struct gs_err *err)
+int gs_engine_request(struct gs_engine *e, struct gs_fetch *fetch, struct gs_sample *samples,
+                      const struct gs_view *views, size_t count, struct gs_err *err)
 {
-    for (size_t i = 0; e->net->shape.arch != GS_SAGE && i < count; i++)
-        for (uint32_t l = 0; l < e->net->shape.layers; l++) {
-            struct gs_block *b = &passes[i].sample->blocks[l];
+    const struct gs_features *f = e->features;
+    struct gs_node_list inputs[GS_VIEWS];
 
-            if (gs_block_close(b, l ? b - 1 : NULL, passes[i].view, e->features->graph, &e->loops,
-                               err) < 0)
+    for (size_t i = 0; i < count; i++) {
+        struct gs_block *b = samples[i].blocks;
+
+        for (uint32_t l = 0; e->net->shape.arch != GS_SAGE && l < e->net->shape.layers; l++)
+            if (gs_block_close(&b[l], l ? &b[l - 1] : NULL, &views[i], f->graph, &e->loops, err) <
+                0)
                 return -1;
-        }
+        inputs[i] = (struct gs_node_list){ b->sources.at, gs_block_reads(b) };
+    }
+    return projected(e, 0)
+               ? 0
+               : gs_fetch_start(fetch, f->graph, f->rows, &f->cache, inputs, count, err);
+}
+
+int gs_engine_prepare(struct gs_engine *e, struct gs_fetch *fetch, struct gs_pass *passes,
+                      size_t count, struct gs_err *err)
+{
+    gs_fetch_wait(fetch);
+    e->inputs = fetch->rows;
     for (enum gs_term term = 0; projected(e, 0) && term < e->net->terms; term++)
         if (project_inputs(e, term, passes, count, err) < 0)
             return -1;
     return 0;
+}
+
+/* How layer l's output, and the gradient that comes back to it, enter a product. */
+static unsigned output_form(const struct gs_engine *e, uint32_t l)
+{
+    return l + 1 < e->net->shape.layers ? GS_RECTIFIED : 0;
 }
 
 static float scale_of(const struct gs_pass *p, uint32_t l)
@@ -77,7 +97,8 @@ static void add_selves(const struct gs_engine *e, const struct gs_pass *p, uint3
     }
     if (l == 0)
         gs_kernel.gather(p->selves.at + first * y->in, below, places, rows, scale_of(p, l));
-    gs_matrix_apply(&y->matrices[GS_SELF], out, selves(p, l) + first * y->in, rows, true);
+    gs_matrix_apply(&y->matrices[GS_SELF], out, selves(p, l) + first * y->in, rows,
+                    l > 0 ? GS_ADD | GS_RECTIFIED : GS_ADD);
 }
 
 /* A tile goes from gathering to dropout while its rows are in cache. */
@@ -103,7 +124,7 @@ static void forward_tile(const struct gs_engine *e, const struct gs_pass *p, uin
         float *combined = p->layers[l].combined.at + first * y->in;
 
         gs_kernel.aggregate(combined, below, lists, rows, scale_of(p, l), gs_gnn_combination(net));
-        gs_matrix_apply(&y->matrices[GS_NEIGHBOUR], out, combined, rows, true);
+        gs_matrix_apply(&y->matrices[GS_NEIGHBOUR], out, combined, rows, GS_ADD);
     }
     for (size_t i = 0; l + 1 < net->shape.layers && i < rows; i++)
         gs_kernel.relu_dropout(out + i * y->out, y->out,
@@ -115,23 +136,19 @@ static int rows_below(struct gs_engine *e, struct gs_pass *p, uint32_t l, struct
                       struct gs_err *err)
 {
     const struct gs_matrix *w = &e->net->layers[l].matrices[GS_NEIGHBOUR];
-    const struct gs_graph_share *g = e->features->graph;
     const struct gs_block *b = &p->sample->blocks[l];
-    double started = gs_now();
 
     if (l == 0 && projected(e, l)) {
         *below = gs_rows_of(e->projections[GS_NEIGHBOUR].rows.at, w->out);
     } else if (l == 0) {
-        if (gs_fetch_rows(&e->fetch, g, g->own.features, w->in, b->sources.at, gs_block_reads(b),
-                          err) < 0 ||
-            gs_reserve(&p->selves, b->closed ? 0 : b->count * w->in, err) < 0)
+        if (gs_reserve(&p->selves, b->closed ? 0 : b->count * w->in, err) < 0)
             return -1;
-        *below = e->fetch.rows;
-        e->fetch_seconds += gs_now() - started;
+        *below = e->inputs;
     } else if (projected(e, l)) {
         if (gs_reserve(&p->layers[l].messages, b[-1].count * w->out, err) < 0)
             return -1;
-        gs_matrix_apply_all(w, p->layers[l].messages.at, p->layers[l - 1].out.at, b[-1].count);
+        gs_matrix_apply_all(w, p->layers[l].messages.at, p->layers[l - 1].out.at, b[-1].count,
+                            GS_RECTIFIED);
         *below = gs_rows_of(p->layers[l].messages.at, w->out);
     } else {
         *below = gs_rows_of(p->layers[l - 1].out.at, w->in);
@@ -207,13 +224,13 @@ static int back_through_projection(struct gs_engine *e, const struct gs_pass *p,
     float *to_messages = memset(e->to_messages.at, 0, sources * w->out * sizeof *to_messages);
 
     if (back_to_messages(e, p, l, to_out, to_messages, sources, err) < 0 ||
-        gs_matrix_gradient(&e->algebra, w, to_messages, in, sources, err) < 0)
+        gs_matrix_gradient(&e->algebra, w, to_messages, in, sources, 0, err) < 0)
         return -1;
     GS_PARALLEL_FOR
     for (size_t first = 0; first < sources; first += GS_TILE) {
         const size_t rows = gs_min(GS_TILE, sources - first);
 
-        gs_matrix_apply_back(w, to_in + first * w->in, to_messages + first * w->out, rows, false);
+        gs_matrix_apply_back(w, to_in + first * w->in, to_messages + first * w->out, rows, 0);
         gs_kernel.relu_dropout_backward(to_in + first * w->in, in + first * w->in, rows * w->in,
                                         p->dropout.scale);
     }
@@ -234,7 +251,8 @@ static int back_through_combination(struct gs_engine *e, const struct gs_pass *p
     GS_PARALLEL_FOR
     for (size_t first = 0; first < b->count; first += GS_TILE)
         gs_matrix_apply_back(&y->matrices[GS_NEIGHBOUR], e->to_combined.at + first * y->in,
-                             to_out + first * y->out, gs_min(GS_TILE, b->count - first), false);
+                             to_out + first * y->out, gs_min(GS_TILE, b->count - first),
+                             output_form(e, l));
 
     const struct gs_rows by_target = gs_rows_of(e->to_combined.at, y->in);
     GS_PARALLEL_FOR
@@ -246,7 +264,7 @@ static int back_through_combination(struct gs_engine *e, const struct gs_pass *p
                             GS_SUM);
         if (e->net->shape.arch == GS_SAGE && first < b->count)
             gs_matrix_apply_back(&y->matrices[GS_SELF], tile, to_out + first * y->out,
-                                 gs_min(rows, b->count - first), true);
+                                 gs_min(rows, b->count - first), GS_ADD | output_form(e, l));
         gs_kernel.relu_dropout_backward(tile, p->layers[l - 1].out.at + first * y->in, rows * y->in,
                                         p->dropout.scale);
     }
@@ -263,7 +281,7 @@ static int own_gradients(struct gs_engine *e, const struct gs_pass *p, uint32_t 
     for (enum gs_term term = 0; !projected(e, l) && term < e->net->terms; term++)
         if (gs_matrix_gradient(&e->algebra, &y->matrices[term], to_out,
                                term == GS_SELF ? selves(p, l) : p->layers[l].combined.at, count,
-                               err) < 0)
+                               output_form(e, l), err) < 0)
             return -1;
     return gs_bias_gradient(&e->algebra, y->bias.gradients, y->out, to_out, count, err);
 }
@@ -311,7 +329,6 @@ void gs_pass_free(struct gs_pass *p)
 
 void gs_engine_free(struct gs_engine *e)
 {
-    gs_fetch_free(&e->fetch);
     for (size_t term = 0; term < GS_TERMS; term++)
         gs_projection_free(&e->projections[term]);
     gs_loop_scratch_free(&e->loops);

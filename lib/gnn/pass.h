@@ -7,6 +7,7 @@
 #define GS_GNN_PASS_H
 
 #include "gnn/attention.h"
+#include "gnn/batch.h"
 #include "gnn/loops.h"
 #include "gnn/projection.h"
 
@@ -30,19 +31,25 @@ struct gs_engine {
     struct gs_gnn *net;
     const struct gs_features *features;
 
-    struct gs_fetch fetch;
+    struct gs_rows inputs; /* what block 0 refers to, unless it is projected */
     struct gs_projection projections[GS_TERMS];
     struct gs_loop_scratch loops;
     struct gs_algebra algebra;
     struct gs_attention_scratch attention;
     GS_ARRAY(float) to_combined, to_messages, to_outputs[2];
-    double fetch_seconds; /* so far */
 };
 
-/* A step calls these in order: prepare for all its passes, forward for each, backward for any,
- * then finish. All but backward are collective. They overwrite the samples' sources. */
-GS_MUST_USE int gs_engine_prepare(struct gs_engine *engine, struct gs_pass *passes, size_t count,
-                                  struct gs_err *err);
+/* A step calls these in order: request and prepare for all its samples, forward for each, backward
+ * for any, then finish. All but forward and backward are collective. They overwrite the samples'
+ * sources.
+ *
+ * A request sends for the features. It depends on no weight, so the next step's can be made, with
+ * another fetch, before this step is prepared. */
+GS_MUST_USE int gs_engine_request(struct gs_engine *engine, struct gs_fetch *fetch,
+                                  struct gs_sample *samples, const struct gs_view *views,
+                                  size_t count, struct gs_err *err);
+GS_MUST_USE int gs_engine_prepare(struct gs_engine *engine, struct gs_fetch *fetch,
+                                  struct gs_pass *passes, size_t count, struct gs_err *err);
 GS_MUST_USE int gs_engine_forward(struct gs_engine *engine, struct gs_pass *pass, uint64_t key,
                                   struct gs_err *err);
 

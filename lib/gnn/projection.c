@@ -59,23 +59,32 @@ static int multiply(struct gs_projection *p, const struct gs_features *f, struct
         return 0;
     }
 
-    const struct gs_rows features = gs_rows_of(f->graph->own.features, w->in);
     if (gs_reserve(&p->values, count * w->in, err) < 0)
         return -1;
     GS_PARALLEL_FOR
     for (size_t i = 0; i < count; i += GS_TILE) {
-        gs_kernel.gather(p->values.at + i * w->in, &features, nodes + i, gs_min(GS_TILE, count - i),
+        gs_kernel.gather(p->values.at + i * w->in, &f->rows, nodes + i, gs_min(GS_TILE, count - i),
                          1);
         gs_matrix_apply(w, out + i * w->out, p->values.at + i * w->in, gs_min(GS_TILE, count - i),
-                        false);
+                        0);
     }
     return 0;
+}
+
+/* What ranks exchange in bfloat16, a single rank rounds all the same. */
+static void round_as_if_sent(float *rows, size_t count, const struct gs_matrix *w)
+{
+    if (w->precision == GS_BFLOAT16)
+        gs_kernel.matrix.round(rows, rows, count * w->out);
 }
 
 int gs_projection_forward(struct gs_projection *p, const struct gs_features *f, struct gs_gnn *net,
                           enum gs_term term, struct gs_err *err)
 {
-    const size_t width = net->layers[0].matrices[term].out, named = p->nodes.count;
+    const struct gs_matrix *w = &net->layers[0].matrices[term];
+    const bool narrow = w->precision == GS_BFLOAT16;
+    const size_t width = w->out, row_size = width * gs_precision_size(w->precision),
+                 named = p->nodes.count;
     struct gs_exchange *x = &p->exchange;
 
     p->count = 1 + named;
@@ -84,37 +93,62 @@ int gs_projection_forward(struct gs_projection *p, const struct gs_features *f, 
         return -1;
     memset(p->rows.at, 0, width * sizeof(float));
     memset(p->gradients.at, 0, p->count * width * sizeof(float));
-    if (gs_ranks() == 1)
-        return multiply(p, f, net, term, p->nodes.ids.at, named, p->rows.at + width, err);
+    if (gs_ranks() == 1) {
+        if (multiply(p, f, net, term, p->nodes.ids.at, named, p->rows.at + width, err) < 0)
+            return -1;
+        round_as_if_sent(p->rows.at, p->count, w);
+        return 0;
+    }
     if (gs_exchange_ask(x, f->graph->owners, p->nodes.ids.at, named, err) < 0 ||
         gs_reserve(&p->served, x->n_wanted * width, err) < 0 ||
-        gs_reserve(&p->in_transit, named * width, err) < 0 ||
+        gs_reserve(&p->narrowed, narrow ? x->n_wanted * width : 0, err) < 0 ||
+        gs_reserve(&p->in_transit, named * row_size + GS_BF16_SLACK, err) < 0 ||
         multiply(p, f, net, term, x->wanted.at, x->n_wanted, p->served.at, err) < 0)
         return -1;
-    gs_exchange_answer(x, p->in_transit.at, p->served.at, width * sizeof(float));
-    const struct gs_rows by_slot = gs_rows_of(p->in_transit.at, width);
+    if (narrow)
+        gs_kernel.matrix.narrow(p->narrowed.at, p->served.at, x->n_wanted * width);
+    gs_exchange_answer(x, p->in_transit.at, narrow ? (void *)p->narrowed.at : p->served.at,
+                       row_size);
+    const struct gs_rows by_slot = { p->in_transit.at, NULL, UINT32_MAX, width, w->precision };
 
     gs_kernel.gather(p->rows.at + width, &by_slot, x->slots.at, named, 1);
     return 0;
+}
+
+/* Collective. The gradients of the rows that this rank served. */
+static const float *return_gradients(struct gs_projection *p, const struct gs_matrix *w)
+{
+    const struct gs_exchange *x = &p->exchange;
+    const bool narrow = w->precision == GS_BFLOAT16;
+    const size_t row_size = w->out * gs_precision_size(w->precision);
+    float *gradients = p->gradients.at + w->out;
+
+    if (gs_ranks() == 1) {
+        round_as_if_sent(gradients, p->nodes.count, w);
+        return gradients;
+    }
+    for (size_t i = 0; i < p->nodes.count; i++) {
+        void *slot = p->in_transit.at + x->slots.at[i] * row_size;
+
+        if (narrow)
+            gs_kernel.matrix.narrow(slot, gradients + i * w->out, w->out);
+        else
+            memcpy(slot, gradients + i * w->out, row_size);
+    }
+    gs_exchange_push(x, narrow ? (void *)p->narrowed.at : p->served.at, p->in_transit.at, row_size);
+    if (narrow)
+        gs_widen_all(p->served.at, p->narrowed.at, x->n_wanted * w->out);
+    return p->served.at;
 }
 
 int gs_projection_backward(struct gs_projection *p, const struct gs_features *f,
                            const struct gs_matrix *w, struct gs_algebra *algebra,
                            struct gs_err *err)
 {
-    const struct gs_exchange *x = &p->exchange;
-    const size_t row_size = w->out * sizeof(float);
-    const float *to_served = p->gradients.at + w->out;
+    const float *to_served = return_gradients(p, w);
 
-    if (gs_ranks() > 1) {
-        for (size_t i = 0; i < p->nodes.count; i++)
-            memcpy(p->in_transit.at + x->slots.at[i] * w->out, to_served + i * w->out, row_size);
-        gs_comm_alltoallv(p->served.at, x->wanted_starts, p->in_transit.at, x->asked_starts,
-                          row_size);
-        to_served = p->served.at;
-    }
     if (!f->sparse)
-        return gs_matrix_gradient(algebra, w, to_served, p->values.at, p->n_served, err);
+        return gs_matrix_gradient(algebra, w, to_served, p->values.at, p->n_served, 0, err);
     if (gs_reverse(algebra, served_lists(p), p->n_served, w->in, GS_SUM, false, err) < 0 ||
         gs_reserve(&p->turned_gradient, w->in * w->out, err) < 0)
         return -1;
@@ -132,6 +166,7 @@ void gs_projection_free(struct gs_projection *p)
     gs_idmap_free(&p->nodes);
     gs_exchange_free(&p->exchange);
     free(p->in_transit.at);
+    free(p->narrowed.at);
     free(p->served.at);
     free(p->turned_gradient.at);
     free(p->offsets.at);

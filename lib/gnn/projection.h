@@ -16,7 +16,9 @@ struct gs_projection {
 
     struct gs_idmap nodes;
     struct gs_exchange exchange;
-    GS_ARRAY(float) in_transit, served, turned_gradient;
+    GS_ARRAY(float) served, turned_gradient;
+    GS_ARRAY(char) in_transit;  /* by slot, in the matrix's precision */
+    GS_ARRAY(gs_bf16) narrowed; /* `served`, in transit */
 
     /* The features of the nodes that this rank was asked for. */
     size_t n_served;

@@ -17,7 +17,7 @@ struct gs_gnn_settings {
     const char *fan_out, *class_weights;
     bool full_batch;
     uint32_t epochs, batch_size, batch_size_eval, log_every, eval_every, patience, metric;
-    uint64_t total_proposals;
+    uint64_t total_proposals, cache_size;
     double rate, decay;
 
     struct gs_augment_params augment;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/message.h"
+#include "comm/io.h"
 #include "gnn/journal.h"
 #include "gnn/model.h"
 #include "nn/adam.h"
@@ -20,7 +21,10 @@ struct trainer {
 
     struct gs_batches batches;
     struct gs_sampler sampler;
-    struct gs_replay replay; /* with --batches, in place of those two */
+    struct gs_replay replay;     /* with --batches, in place of those two */
+    struct gs_intake intakes[2]; /* of even and odd steps */
+    uint64_t inputs[2];          /* the nodes that each names */
+    bool drawn_ahead;
 
     struct gs_views views;
     struct gs_chain chain; /* without --aug mh, only its masks are used */
@@ -59,17 +63,31 @@ static int describe(struct trainer *t, struct gs_err *err)
     return gs_journal_register(&t->journal, err);
 }
 
-static int set_up(struct trainer *t, struct gs_err *err)
+static int read_data(struct trainer *t, struct gs_set *set, struct gs_err *err)
 {
     struct gs_gnn_settings *s = t->settings;
 
-    if (gs_graph_share_load(&t->graph, s->graph, err) < 0 ||
+    if (gs_graph_share_read(&t->graph, set, err) < 0 ||
         (s->batches &&
          (gs_replay_open(&t->replay, s->batches, &t->graph, err) < 0 ||
           gs_everywhere(gs_gnn_settings_follow(s, &t->replay.heading, err), err) < 0)) ||
-        gs_everywhere(gs_gnn_settings_resolve(s, &t->graph.info, &t->sampler, err), err) < 0 ||
-        gs_gnn_class_weights(&t->class_weights, s, &t->graph, err) < 0 ||
-        gs_features_init(&t->features, &t->graph, err) < 0 ||
+        gs_everywhere(gs_gnn_settings_resolve(s, &t->graph.info, &t->sampler, err), err) < 0)
+        return -1;
+    /* GAT's features never travel. */
+    const struct gs_cache_params cache = { s->shape.arch == GS_GAT ? 0 : s->cache_size,
+                                           t->sampler.fan_out[0] };
+
+    return gs_features_read(&t->features, &t->graph, set, s->shape.precision, cache, err);
+}
+
+static int set_up(struct trainer *t, struct gs_err *err)
+{
+    struct gs_gnn_settings *s = t->settings;
+    struct gs_set *set;
+    const int rc = gs_comm_open_set(&set, s->graph, "graph", err) < 0 ? -1 : read_data(t, set, err);
+
+    gs_set_free(set);
+    if (rc < 0 || gs_gnn_class_weights(&t->class_weights, s, &t->graph, err) < 0 ||
         gs_comm_agree(gs_gnn_init(&t->net, &s->shape, err), err) < 0 ||
         gs_adam_init(&t->adam, &t->net.params, s->rate, s->decay, err) < 0)
         return -1;
@@ -120,7 +138,7 @@ static int begin(struct trainer *t, struct gs_err *err)
                 "make views with gaug --steps 2");
     if ((given || lost) && gs_dict_set(&t->run.meta, err, "outside_views", "true") < 0)
         return -1;
-    return gs_journal_start(&t->journal, err);
+    return gs_journal_start(&t->journal, t->features.cache.count, err);
 }
 
 static bool out_of_proposals(const struct trainer *t)
@@ -170,42 +188,55 @@ static int augment(struct trainer *t, uint64_t epoch, struct gs_err *err)
     return 0;
 }
 
-static int draw(struct trainer *t, struct gs_batch *batch, double figures[GS_FIGURES],
-                struct gs_err *err)
+static int draw(struct trainer *t, uint64_t step, struct gs_err *err)
 {
     struct gs_objective *o = &t->objective;
+    struct gs_intake *in = &t->intakes[step % 2];
     const bool replaying = t->settings->batches != NULL;
-    uint64_t inputs;
 
     if (gs_objective_set_views(o, &t->views, &t->chain.masks, err) < 0 ||
-        (!replaying && gs_batches_get(&t->batches, t->run.done, batch, err) < 0))
+        (!replaying && gs_batches_get(&t->batches, step, &in->batch, err) < 0))
         return -1;
     if (replaying &&
-        gs_replay_batch(&t->replay, t->run.done, gs_objective_needs_extra(o), batch, err) < 0)
+        gs_replay_batch(&t->replay, step, gs_objective_needs_extra(o), &in->batch, err) < 0)
         return gs_run_starved(&t->run, err);
     for (enum gs_view_role role = 0; role < gs_objective_views(o); role++)
-        if ((replaying ? gs_replay_sample(&t->replay, batch, &o->samples[role], role, err)
-                       : gs_batch_sample(batch, &t->sampler, &o->samples[role], role,
+        if ((replaying ? gs_replay_sample(&t->replay, &in->batch, &in->samples[role], role, err)
+                       : gs_batch_sample(&in->batch, &t->sampler, &in->samples[role], role,
                                          &o->views[role], o->seed, err)) < 0)
             return -1;
-    if (gs_sample_inputs(&t->sampler, &o->samples[GS_ORIGINAL], &inputs, err) < 0)
+    if (gs_sample_inputs(&t->sampler, &in->samples[GS_ORIGINAL], &t->inputs[step % 2], err) < 0)
         return -1;
-    figures[GS_INPUTS] = (double)inputs;
-    return 0;
+    return gs_objective_request(o, in, err);
+}
+
+/* On several ranks the next step is drawn too, so that its features travel during this one. That
+ * stops at the end of an epoch, where the views change, and a stream is not read ahead. */
+static int draw_ahead(struct trainer *t, struct gs_err *err)
+{
+    const uint64_t step = t->run.done;
+
+    if (!t->drawn_ahead && draw(t, step, err) < 0)
+        return -1;
+    t->drawn_ahead =
+        gs_ranks() > 1 && !t->settings->batches && (step + 1) % t->batches.per_epoch > 0;
+    return t->drawn_ahead ? draw(t, step + 1, err) : 0;
 }
 
 static int step(struct trainer *t, uint64_t epoch, struct gs_err *err)
 {
     struct gs_phase_seconds *phases = &t->journal.epoch.phases;
     struct gs_params *params = &t->net.params;
-    struct gs_batch batch;
+    struct gs_intake *in = &t->intakes[t->run.done % 2];
     double figures[GS_FIGURES] = { 0 };
 
     gs_journal_clock_on(&t->journal);
-    if (draw(t, &batch, figures, err) < 0)
+    if (draw_ahead(t, err) < 0)
         return -1;
+    gs_fetch_wait(&in->fetch); /* here, so that it counts as sampling */
+    figures[GS_INPUTS] = (double)t->inputs[t->run.done % 2];
     phases->sample += gs_now() - t->journal.started;
-    if (gs_objective_evaluate(&t->objective, &batch, figures, phases, err) < 0)
+    if (gs_objective_evaluate(&t->objective, in, figures, phases, err) < 0)
         return -1;
     double started = gs_now();
 
@@ -214,7 +245,7 @@ static int step(struct trainer *t, uint64_t epoch, struct gs_err *err)
         return -1;
     struct gs_step_report report = { .epoch = epoch,
                                      .step = t->run.done % t->batches.per_epoch,
-                                     .size = batch.size,
+                                     .size = in->batch.size,
                                      .loss = gs_objective_loss(&t->objective, figures),
                                      .figures = figures };
 
@@ -315,6 +346,8 @@ int gs_gnn_train(struct gs_gnn_settings *settings, struct gs_err *err)
     gs_score_free(&t.test);
     gs_inference_free(&t.inference);
     gs_chain_free(&t.chain);
+    gs_intake_free(&t.intakes[0]);
+    gs_intake_free(&t.intakes[1]);
     gs_replay_close(&t.replay);
     gs_sampler_free(&t.sampler);
     gs_batches_free(&t.batches);

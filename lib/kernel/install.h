@@ -15,5 +15,9 @@ GS_FAMILY(gs_install_neural);
 GS_FAMILY(gs_install_sparse);
 GS_FAMILY(gs_install_compare);
 GS_FAMILY(gs_install_embedding);
+GS_FAMILY(gs_install_matrix);
+
+/* For processors with AVX-512's bfloat16. */
+void gs_paired_product(const struct gs_product *p);
 
 #endif

@@ -11,7 +11,7 @@ struct gs_kernels gs_kernel;
 #define INSTALL(suffix, table)                                                                     \
     ((table)->isa = #suffix, gs_install_dense_##suffix(table), gs_install_sparse_##suffix(table),  \
      gs_install_neural_##suffix(table), gs_install_compare_##suffix(table),                        \
-     gs_install_embedding_##suffix(table))
+     gs_install_embedding_##suffix(table), gs_install_matrix_##suffix(table))
 
 bool gs_kernels_for(struct gs_kernels *table, const char *isa)
 {
@@ -24,8 +24,11 @@ bool gs_kernels_for(struct gs_kernels *table, const char *isa)
 
     if (avx2 && strcmp(isa, "avx2") == 0)
         INSTALL(avx2, table);
-    if (avx512 && strcmp(isa, "avx512") == 0)
+    if (avx512 && strcmp(isa, "avx512") == 0) {
         INSTALL(avx512, table);
+        if (__builtin_cpu_supports("avx512bf16"))
+            table->matrix.paired = gs_paired_product;
+    }
 #endif
     return strcmp(table->isa, isa) == 0;
 }

@@ -8,19 +8,42 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "kernel/kge.h"
+#include "kernel/matrix.h"
 #include "kernel/neural.h"
 
-/* Rows of `width` floats: the first `n_near` in one array, the rest in another. */
+/* Rows of `width` numbers: the first `n_near` in one array, the rest in another. */
 struct gs_rows {
-    const float *near, *far;
+    const void *near, *far;
     uint32_t n_near;
     size_t width;
+    enum gs_precision precision;
 };
 
+static inline struct gs_rows gs_rows_of(const float *table, size_t width)
+{
+    return (struct gs_rows){ .near = table, .n_near = UINT32_MAX, .width = width };
+}
+
+static inline struct gs_rows gs_bf16_rows_of(const gs_bf16 *table, size_t width)
+{
+    return (struct gs_rows){ table, NULL, UINT32_MAX, width, GS_BFLOAT16 };
+}
+
+static inline size_t gs_row_size(const struct gs_rows *rows)
+{
+    return rows->width * gs_precision_size(rows->precision);
+}
+
+static inline const void *gs_row_at(const struct gs_rows *rows, uint32_t i)
+{
+    return i < rows->n_near ? (const char *)rows->near + i * gs_row_size(rows)
+                            : (const char *)rows->far + (i - rows->n_near) * gs_row_size(rows);
+}
+
+/* Of rows in float32. */
 static inline const float *gs_row(const struct gs_rows *rows, uint32_t i)
 {
-    return i < rows->n_near ? rows->near + i * rows->width
-                            : rows->far + (i - rows->n_near) * rows->width;
+    return gs_row_at(rows, i);
 }
 
 /* Lists of row numbers: list i is items[offsets[i]] up to items[offsets[i + 1]]. */
@@ -86,6 +109,7 @@ struct gs_kernels {
 
     struct gs_compare_kernels compare;
     struct gs_embedding_kernels embedding;
+    struct gs_matrix_kernels matrix;
     struct gs_neural_kernels neural;
 };
 

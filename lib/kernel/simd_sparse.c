@@ -5,15 +5,21 @@
 
 enum {
     AHEAD = 24, /* rows */
-    LINE = 16,  /* floats in a cache line */
+    LINE = 64,  /* bytes */
     PANEL = 14  /* vectors of a row that are summed in registers at a time */
 };
 
-GS_INLINE void prefetch(const float *from, size_t n)
+/* Vector number `v` of a row. Lanes from `n` on are not to be used. */
+GS_INLINE vfloat load_from(const char *row, size_t v, size_t n, enum gs_precision precision)
 {
-    for (size_t j = 0; j < n; j += LINE)
-        __builtin_prefetch(from + j);
-    __builtin_prefetch(from + n - 1); /* rows need not start on a line */
+    if (precision == GS_FLOAT32)
+        return load_some((const float *)(const void *)row + v * LANES, n);
+    const void *halves = row + v * LANES * sizeof(gs_bf16);
+#ifdef __AVX512F__
+    return (vfloat)((vuint)_mm512_cvtepu16_epi32(_mm256_loadu_si256(halves)) << 16);
+#else
+    return (vfloat)((vuint)_mm256_cvtepu16_epi32(_mm_loadu_si128(halves)) << 16);
+#endif
 }
 
 /* Columns [column, column + n) of list i, where n needs exactly `vectors` vectors. */
@@ -21,22 +27,25 @@ GS_INLINE void sum_panel(float *out, const struct gs_rows *rows, struct gs_lists
                          uint64_t last, size_t column, size_t n, float factor, bool add,
                          size_t vectors)
 {
-    const size_t whole = vectors - 1, rest = n - whole * LANES;
+    const size_t whole = vectors - 1, rest = n - whole * LANES,
+                 size = gs_precision_size(rows->precision);
     vfloat sums[PANEL] = { 0 };
 
     for (uint64_t e = lists.offsets[i]; e < lists.offsets[i + 1]; e++) {
-        const float *row = gs_row(rows, lists.items[e]) + column,
-                    weight = lists.weights ? lists.weights[e] : 1;
-        const float *later = gs_row(rows, lists.items[gs_min(e + AHEAD, last)]) + column;
+        const char *row = gs_row_at(rows, lists.items[e]),
+                   *later = gs_row_at(rows, lists.items[gs_min(e + AHEAD, last)]);
+        const float weight = lists.weights ? lists.weights[e] : 1;
 
+        row += column * size;
+        later += column * size;
 #pragma GCC unroll 14
-        for (size_t j = 0; j < vectors * LANES; j += LINE)
+        for (size_t j = 0; j < vectors * LANES * size; j += LINE)
             __builtin_prefetch(later + j);
-        __builtin_prefetch(later + n - 1);
+        __builtin_prefetch(later + n * size - 1); /* rows need not start on a line */
 #pragma GCC unroll 14
         for (size_t j = 0; j < whole; j++)
-            sums[j] += weight * load(row + j * LANES);
-        sums[whole] += weight * load_some(row + whole * LANES, rest);
+            sums[j] += weight * load_from(row, j, LANES, rows->precision);
+        sums[whole] += weight * load_from(row, whole, rest, rows->precision);
     }
 #pragma GCC unroll 14
     for (size_t j = 0; j < vectors; j++) {
@@ -47,10 +56,10 @@ GS_INLINE void sum_panel(float *out, const struct gs_rows *rows, struct gs_lists
     }
 }
 
-static void aggregate(float *out, const struct gs_rows *table, struct gs_lists lists, size_t count,
-                      float scale, unsigned how)
+/* `rows` is a copy, which no store can be thought to change, with a constant precision. */
+GS_INLINE void aggregate_from(float *out, const struct gs_rows rows, struct gs_lists lists,
+                              size_t count, float scale, unsigned how)
 {
-    const struct gs_rows rows = *table; /* a copy, which no store can be thought to change */
     const uint64_t last = lists.offsets[count] - 1;
 
     for (size_t i = 0; i < count; i++, out += rows.width) {
@@ -72,19 +81,37 @@ static void aggregate(float *out, const struct gs_rows *table, struct gs_lists l
     }
 }
 
+GS_INLINE struct gs_rows in(enum gs_precision precision, struct gs_rows rows)
+{
+    rows.precision = precision;
+    return rows;
+}
+
+static void aggregate(float *out, const struct gs_rows *rows, struct gs_lists lists, size_t count,
+                      float scale, unsigned how)
+{
+    if (rows->precision == GS_BFLOAT16)
+        aggregate_from(out, in(GS_BFLOAT16, *rows), lists, count, scale, how);
+    else
+        aggregate_from(out, in(GS_FLOAT32, *rows), lists, count, scale, how);
+}
+
 static void gather(float *out, const struct gs_rows *table, const uint32_t *items, size_t count,
                    float scale)
 {
     const struct gs_rows rows = *table;
-    const size_t n = rows.width;
+    /* The hardware follows a long row by itself. */
+    const size_t n = rows.width, head = gs_min(gs_row_size(&rows), 8 * LINE);
 
     for (size_t i = 0; i < count; i++, out += n) {
-        const float *row = gs_row(&rows, items[i]);
+        const char *row = gs_row_at(&rows, items[i]),
+                   *later = gs_row_at(&rows, items[gs_min(i + AHEAD, count - 1)]);
 
-        /* The hardware follows a long row by itself. */
-        prefetch(gs_row(&rows, items[gs_min(i + AHEAD, count - 1)]), gs_min(n, 8 * LINE));
+        for (size_t j = 0; j < head; j += LINE)
+            __builtin_prefetch(later + j);
+        __builtin_prefetch(later + head - 1);
         for (size_t j = 0; j < n; j += LANES)
-            store_some(out + j, scale * load_some(row + j, n - j), n - j);
+            store_some(out + j, scale * load_from(row, j / LANES, n - j, rows.precision), n - j);
     }
 }
 

@@ -4,6 +4,11 @@
 #include "base/memory.h"
 #include "kernel/install.h"
 
+static float entry(const void *row, size_t j, enum gs_precision precision)
+{
+    return precision == GS_BFLOAT16 ? gs_widen(((const gs_bf16 *)row)[j]) : ((const float *)row)[j];
+}
+
 static void aggregate(float *out, const struct gs_rows *rows, struct gs_lists lists, size_t count,
                       float scale, unsigned how)
 {
@@ -19,12 +24,12 @@ static void aggregate(float *out, const struct gs_rows *rows, struct gs_lists li
 
             memset(sums, 0, n * sizeof *sums);
             for (uint64_t e = first; e < end; e++) {
-                const float *row = gs_row(rows, lists.items[e]) + column,
-                            weight = lists.weights ? lists.weights[e] : 1;
+                const void *row = gs_row_at(rows, lists.items[e]);
+                const float weight = lists.weights ? lists.weights[e] : 1;
 
 #pragma omp simd
                 for (size_t j = 0; j < n; j++)
-                    sums[j] += weight * row[j];
+                    sums[j] += weight * entry(row, column + j, rows->precision);
             }
             for (size_t j = 0; j < n; j++)
                 out[column + j] =
@@ -37,10 +42,10 @@ static void gather(float *out, const struct gs_rows *rows, const uint32_t *items
                    float scale)
 {
     for (size_t i = 0; i < count; i++, out += rows->width) {
-        const float *row = gs_row(rows, items[i]);
+        const void *row = gs_row_at(rows, items[i]);
 
         for (size_t j = 0; j < rows->width; j++)
-            out[j] = scale * row[j];
+            out[j] = scale * entry(row, j, rows->precision);
     }
 }
 

@@ -98,13 +98,19 @@ GS_INLINE vfloat first_lanes(vfloat v, size_t n, float filler)
     return n >= LANES ? v : choose(lane_numbers() < (int32_t)n, v, splat(filler));
 }
 
-GS_INLINE bool any(vint condition)
+/* Bit i is the condition in lane i. */
+GS_INLINE uint32_t lane_bits(vint condition)
 {
 #ifdef __AVX512F__
-    return _mm512_movepi32_mask((__m512i)condition) != 0;
+    return _mm512_movepi32_mask((__m512i)condition);
 #else
-    return _mm256_movemask_ps((__m256)condition) != 0;
+    return (uint32_t)_mm256_movemask_ps((__m256)condition);
 #endif
+}
+
+GS_INLINE bool any(vint condition)
+{
+    return lane_bits(condition) != 0;
 }
 
 /* If either is NaN, the result is `b`. */

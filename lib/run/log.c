@@ -131,6 +131,21 @@ int gs_log_by_rank(struct gs_json *json, const char *key, uint64_t value, struct
     return 0;
 }
 
+int gs_log_seconds_by_rank(struct gs_json *json, const char *key, double value, struct gs_err *err)
+{
+    double *all = gs_alloc(gs_ranks(), sizeof *all, err);
+
+    if (!all)
+        return -1;
+    gs_comm_allgather(all, &value, sizeof value);
+    gs_json_list(json, key);
+    for (uint32_t r = 0; r < gs_ranks(); r++)
+        gs_json_real(json, NULL, all[r]);
+    gs_json_list_end(json);
+    free(all);
+    return 0;
+}
+
 int gs_log_flush(struct gs_log *log, bool durable, struct gs_err *err)
 {
     if (!log->path)

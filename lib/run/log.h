@@ -35,6 +35,8 @@ void gs_log_end(struct gs_log *log);
 /* Collective. Add a list with each rank's `value` to an event. */
 GS_MUST_USE int gs_log_by_rank(struct gs_json *json, const char *key, uint64_t value,
                                struct gs_err *err);
+GS_MUST_USE int gs_log_seconds_by_rank(struct gs_json *json, const char *key, double value,
+                                       struct gs_err *err);
 
 /* Write what is buffered; if `durable`, through to the disk. */
 GS_MUST_USE int gs_log_flush(struct gs_log *log, bool durable, struct gs_err *err);

@@ -413,6 +413,7 @@ int gs_run_end(struct gs_run *run, void (*add)(struct gs_json *, const void *), 
     if (add)
         add(json, context);
     if (gs_log_by_rank(json, "bytes_sent", gs_comm_bytes_sent(), err) < 0 ||
+        gs_log_seconds_by_rank(json, "wait_seconds", gs_comm_wait_seconds(), err) < 0 ||
         gs_log_by_rank(json, "peak_rss_bytes", gs_peak_rss(), err) < 0)
         return -1;
     gs_log_end(&run->log);

@@ -163,7 +163,6 @@ static void sizes_take_units(void **state)
     char shown[GS_OPT_TEXT_SIZE];
     uint64_t size;
     struct gs_opt opt = GS_OPT_BYTES("--size", &size, "");
-    struct gs_err err;
 
     (void)state;
     for (size_t i = 0; i < GS_COUNT(good); i++) {

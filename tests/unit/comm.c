@@ -30,9 +30,10 @@ static void floats_are_added_in_rank_order(void **state)
 static void rows_come_from_their_owners(void **state)
 {
     enum { EACH = 50, ASKED = 300 };
-    uint64_t *owners = allocate(gs_ranks() + 1, sizeof *owners), table[EACH], rows[ASKED];
+    uint64_t *owners = allocate(gs_ranks() + 1, sizeof *owners), table[EACH], rows[ASKED],
+             changed[ASKED];
     uint32_t ids[ASKED], count = gs_rank() == 2 ? 0 : ASKED;
-    struct gs_exchange x = { 0 };
+    struct gs_exchange x = { 0 }, other = { 0 };
 
     (void)state;
     for (uint32_t r = 0; r < gs_ranks(); r++) /* rank 1 owns nothing, and rank 2 asks nothing */
@@ -42,7 +43,17 @@ static void rows_come_from_their_owners(void **state)
     for (uint32_t i = 0; i < count; i++)
         ids[i] = (uint32_t)gs_below(gs_random(gs_rank(), i), owners[gs_ranks()]);
     must(gs_exchange_ask(&x, owners, ids, count, &err));
-    must(gs_exchange_pull(&x, rows, table, sizeof *table, &err));
+    must(gs_exchange_pull_start(&x, rows, table, sizeof *table, &err));
+    /* Neither a change of the table nor another exchange may disturb the rows in flight. */
+    for (uint64_t i = 0; i < EACH; i++)
+        table[i] = ~table[i];
+    must(gs_exchange_ask(&other, owners, ids, count, &err));
+    must(gs_exchange_pull(&other, changed, table, sizeof *table, &err));
+    gs_comm_progress();
+    gs_exchange_wait(&x);
+    for (uint32_t i = 0; i < count; i++)
+        assert_int_equal(changed[i], ~rows[i]);
+    gs_exchange_free(&other);
     for (uint32_t i = 0; i < count; i++)
         assert_int_equal(rows[x.slots.at[i]], gs_mix64(ids[i]));
     gs_exchange_free(&x);

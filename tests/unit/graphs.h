@@ -10,22 +10,30 @@
 #include "data/graph_synth.h"
 #include "data/graph_write.h"
 
-/* Frees `graph`. */
-static inline void share_of(struct gs_graph_share *share, struct gs_graph *graph)
+/* Frees `graph`, and leaves its set open. */
+static inline struct gs_set *open_share(struct gs_graph_share *share, struct gs_graph *graph)
 {
     const char *folder = getenv("TMPDIR");
     char *path = gs_format(&err, "%s/unit-%d.shard", folder ? folder : "/tmp", (int)getpid());
     struct gs_output *out;
+    struct gs_set *set;
 
     check(path, "%s", err.text);
     must(gs_output_open(&out, path, GS_OUTPUT_SHARD, &err));
     must(gs_graph_write(out, graph, &err));
     must(gs_output_commit(out, &err));
-    must(gs_graph_share_load(share, path, &err));
+    must(gs_set_open(&set, path, &err));
+    must(gs_graph_share_read(share, set, &err));
     remove(path);
     gs_output_free(out);
     gs_graph_free(graph);
     free(path);
+    return set;
+}
+
+static inline void share_of(struct gs_graph_share *share, struct gs_graph *graph)
+{
+    gs_set_free(open_share(share, graph));
 }
 
 /* Directed, with no features or labels. */

@@ -60,7 +60,7 @@ static void aggregate_and_gather(void **state)
     fill(weights, GS_COUNT(weights), 4);
     for (size_t width = 1; width <= LONGEST; width++)
         for (unsigned form = 0; form <= 8; form++) {
-            const struct gs_rows rows = { near, far, ROWS, width };
+            const struct gs_rows rows = { near, far, ROWS, width, GS_FLOAT32 };
             const struct gs_lists lists = { offsets, items, form & 4 ? weights : NULL };
 
             memcpy(want, near, sizeof want);

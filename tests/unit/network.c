@@ -11,6 +11,7 @@
 enum { NODES = 300, CLASSES = 3, HEADS = 2, DENSE = 5, SPARSE = 64, SEED = 11, STEP = 2 };
 
 struct setting {
+    enum gs_precision precision;
     uint32_t arch, layers, hidden;
     uint32_t fan_out; /* 0 for all */
     bool sparse, multi_label, full_batch;
@@ -34,7 +35,7 @@ struct bench {
     struct gs_gnn net;
     struct gs_objective objective;
     struct gs_batches batches;
-    struct gs_batch batch;
+    struct gs_intake in;
     struct neighbourhood drawn[GS_VIEWS][3][NODES];
     double figures[GS_FIGURES], *weights;
 };
@@ -71,15 +72,17 @@ static void make_graph(const struct setting *s)
         g.labels[v] = g.targets ? 0 : (int32_t)(gs_random(3, v) % CLASSES);
         g.split[v] = v % 10 ? GS_TRAIN : GS_TEST;
     }
-    share_of(&b.graph, &g);
-    must(gs_features_init(&b.stored, &b.graph, &err));
+    struct gs_set *set = open_share(&b.graph, &g);
+
+    must(gs_features_read(&b.stored, &b.graph, set, s->precision, GS_NO_CACHE, &err));
+    gs_set_free(set);
     assert_int_equal(b.stored.sparse, s->sparse);
 }
 
 /* With all neighbours, this takes nothing from the sampler. */
 static void note_neighbourhoods(enum gs_view_role role)
 {
-    const struct gs_block *blocks = b.objective.samples[role].blocks;
+    const struct gs_block *blocks = b.in.samples[role].blocks;
     const struct gs_lists in = b.objective.views[role].in;
 
     for (uint32_t l = 0; l < b.setting->layers; l++) {
@@ -112,9 +115,11 @@ static void set_up(const struct setting *s)
     make_graph(s);
     must(gs_gnn_init(&b.net,
                      &(struct gs_gnn_shape){ s->arch, s->layers, b.width, s->hidden, CLASSES, HEADS,
-                                             s->multi_label },
+                                             s->precision, s->multi_label },
                      &err));
     gs_fill_uniform(b.net.params.values, b.net.params.size, 0.8, SEED);
+    if (s->hidden > 8) /* there, such weights would saturate attention */
+        gs_gnn_randomise(&b.net, SEED);
     b.weights = allocate(b.net.params.size, sizeof *b.weights);
     for (size_t i = 0; i < b.net.params.size; i++)
         b.weights[i] = b.net.params.values[i];
@@ -127,13 +132,14 @@ static void set_up(const struct setting *s)
                          : s->full_batch      ? GS_ALL_NODES
                                               : GS_AS_MANY_AGAIN,
                          SEED, &err));
-    must(gs_batches_get(&b.batches, STEP, &b.batch, &err));
+    must(gs_batches_get(&b.batches, STEP, &b.in.batch, &err));
     for (enum gs_view_role role = 0; role < gs_objective_views(&b.objective); role++) {
-        must(gs_batch_sample(&b.batch, &sampler, &b.objective.samples[role], role,
+        must(gs_batch_sample(&b.in.batch, &sampler, &b.in.samples[role], role,
                              &b.objective.views[role], SEED, &err));
         note_neighbourhoods(role);
     }
-    must(gs_objective_evaluate(&b.objective, &b.batch, b.figures, &(struct gs_phase_seconds){ 0 },
+    must(gs_objective_request(&b.objective, &b.in, &err));
+    must(gs_objective_evaluate(&b.objective, &b.in, b.figures, &(struct gs_phase_seconds){ 0 },
                                &err));
     gs_sampler_free(&sampler);
     gs_masks_free(&masks);
@@ -141,6 +147,7 @@ static void set_up(const struct setting *s)
 
 static void tear_down(void)
 {
+    gs_intake_free(&b.in);
     gs_objective_free(&b.objective);
     gs_batches_free(&b.batches);
     gs_gnn_free(&b.net);
@@ -302,11 +309,12 @@ static double plain_loss(bool anew)
         plain_forward(role, out[role]);
     if (anew)
         memcpy(constant, out[b.setting->milder], sizeof constant);
-    for (size_t i = 0; i < b.batch.n_labelled; i++, total += weight)
-        supervised += cross_entropy(out[p->augmented ? GS_PREVIOUS : GS_ORIGINAL][b.batch.seeds[i]],
-                                    b.batch.seeds[i], p->class_weights, &weight);
-    for (size_t i = 0; i < b.batch.n_extra; i++) {
-        const uint32_t v = b.batch.extra[i];
+    for (size_t i = 0; i < b.in.batch.n_labelled; i++, total += weight)
+        supervised +=
+            cross_entropy(out[p->augmented ? GS_PREVIOUS : GS_ORIGINAL][b.in.batch.seeds[i]],
+                          b.in.batch.seeds[i], p->class_weights, &weight);
+    for (size_t i = 0; i < b.in.batch.n_extra; i++) {
+        const uint32_t v = b.in.batch.extra[i];
         const double *moving = out[b.setting->milder == GS_CURRENT ? GS_PREVIOUS : GS_CURRENT][v];
 
         rest +=
@@ -315,7 +323,7 @@ static double plain_loss(bool anew)
                          : divergence(out[GS_PREVIOUS][v], out[GS_CURRENT][v]));
         rest -= p->entropy_weight * divergence(out[GS_ORIGINAL][v], zeros);
     }
-    return supervised / total + rest / (b.setting->full_batch ? NODES : (double)b.batch.size);
+    return supervised / total + rest / (b.setting->full_batch ? NODES : (double)b.in.batch.size);
 }
 
 static void gradients(void **state)
@@ -373,6 +381,58 @@ static void inference(void **state)
     tear_down();
 }
 
+/* All gradients, then each node's loss by inference. The caller frees them. */
+static float *results(const struct setting *s, const char *isa, size_t *n_gradients)
+{
+    const struct gs_kernels usual = gs_kernel;
+    struct gs_inference whole = { .net = &b.net, .features = &b.stored, .chunk = NODES };
+
+    assert_true(gs_kernels_for(&gs_kernel, isa ? isa : usual.isa));
+    set_up(s);
+    must(gs_infer(&whole, true, &err));
+    float *all = allocate((*n_gradients = b.net.params.size) + NODES, sizeof *all);
+
+    memcpy(all, b.net.params.gradients, *n_gradients * sizeof *all);
+    memcpy(all + *n_gradients, whole.losses.at, NODES * sizeof *all);
+    gs_inference_free(&whole);
+    tear_down();
+    gs_kernel = usual;
+    return all;
+}
+
+static double relative_distance(const float *got, const float *want, size_t n)
+{
+    double error = 0, size = 0;
+
+    for (size_t i = 0; i < n; i++) {
+        error += pow((double)got[i] - want[i], 2);
+        size += pow(want[i], 2);
+    }
+    return sqrt(error / size);
+}
+
+/* Layers too wide for finite differences take other kernels. bfloat16 must be seen to round, by
+ * no more than a few dozen times its unit of 2^-9. */
+static void against_portable(void **state)
+{
+    struct setting s = *(struct setting *)*state;
+    size_t n;
+    float *want = results(&s, "portable", &n), *fast = results(&s, NULL, &n);
+
+    s.precision = GS_BFLOAT16;
+    float *narrow = results(&s, NULL, &n);
+
+    for (size_t at = 0, count = n; at <= n; at += n, count = NODES) {
+        const double rounding = relative_distance(narrow + at, want + at, count);
+
+        assert_near(relative_distance(fast + at, want + at, count), 0, 1e-5);
+        check(rounding > 1e-4 && rounding < 0.1, "bfloat16 is off by %g", rounding);
+    }
+    free(want);
+    free(fast);
+    free(narrow);
+}
+
 static void adam_follows_its_definition(void **state)
 {
     struct gs_params params = { 0 };
@@ -425,6 +485,8 @@ int main(void)
         EACH(inference, "narrowing", .layers = 2, .hidden = 4),
         EACH(inference, "widening", .layers = 3, .hidden = 6),
         EACH(inference, "sparse, multi-label", TWO, .sparse = true, .multi_label = true),
+        EACH(against_portable, "wide", .layers = 3, .hidden = 48, NOISE),
+        EACH(against_portable, "sparse", .layers = 2, .hidden = 48, MH, NOISE, .sparse = true),
         cmocka_unit_test(adam_follows_its_definition),
     };
 

@@ -1,0 +1,39 @@
+/* Copies of the remote rows that a rank's samples will name most often. Features never change, so
+ * the choice is made once, from the graph, and can change traffic but no result. */
+#ifndef GS_GNN_CACHE_H
+#define GS_GNN_CACHE_H
+
+#include "base/bits.h"
+#include "data/graph_share.h"
+#include "kernel/kernel.h"
+
+struct gs_cache_params {
+    uint64_t size;    /* in bytes, the index included; the same on all ranks */
+    uint32_t fan_out; /* of the layer that reads the rows */
+};
+
+#define GS_NO_CACHE ((struct gs_cache_params){ 0 })
+
+/* Zeroed, it is empty. */
+struct gs_cache {
+    uint32_t count;
+    struct gs_numbered_set nodes; /* by number; a node's place among them is that of its row */
+};
+
+/* The most rows that it will hold. */
+uint32_t gs_cache_room(const struct gs_graph_share *graph, struct gs_cache_params params,
+                       size_t row_size);
+
+/* Collective. `table` has the own nodes' rows; the copies go into the room after them. */
+GS_MUST_USE int gs_cache_fill(struct gs_cache *cache, const struct gs_graph_share *graph,
+                              struct gs_cache_params params, void *table, size_t row_size,
+                              struct gs_err *err);
+
+static inline bool gs_cache_has(const struct gs_cache *cache, uint32_t number)
+{
+    return cache->count > 0 && gs_bit(cache->nodes.words, number);
+}
+
+void gs_cache_free(struct gs_cache *cache);
+
+#endif

@@ -1,0 +1,157 @@
+/* The kernels of matrix.c, on vectors. */
+#include "base/memory.h"
+#include "kernel/vector.h"
+
+#define UNROLLED _Pragma("GCC unroll 16")
+
+typedef gs_bf16 vhalf __attribute__((vector_size(LANES * sizeof(gs_bf16))));
+
+GS_INLINE vfloat rounded(vfloat x)
+{
+    const vuint bits = (vuint)x;
+
+    return (vfloat)((vuint)choose(x != x, (vfloat)(bits | 0x400000),
+                                  (vfloat)(bits + 0x7fff + (bits >> 16 & 1))) &
+                    0xffff0000);
+}
+
+static void narrow(gs_bf16 *to, const float *from, size_t n)
+{
+    size_t i = 0;
+
+    for (; i + LANES <= n; i += LANES) {
+        const vhalf halves = __builtin_convertvector((vuint)rounded(load(from + i)) >> 16, vhalf);
+
+        memcpy(to + i, &halves, sizeof halves);
+    }
+    for (; i < n; i++)
+        to[i] = gs_narrow(from[i]);
+}
+
+static void round_all(float *to, const float *from, size_t n)
+{
+    for (size_t i = 0; i < n; i += LANES)
+        store_some(to + i, rounded(load_some(from + i, n - i)), n - i);
+}
+
+/* A panel of b, DEPTH rows by up to WIDTH columns, stays in the first-level cache while rows of c
+ * pass through the registers. One word marks the entries of a row of `a` that are not zero. Each of
+ * them costs a load for every multiply-add, which the processor can just keep up with. */
+enum { DEPTH = 64, WIDTH = 112, VECTORS = WIDTH / LANES, HEIGHT = 256 };
+
+struct blocks {
+    _Alignas(64) float a[HEIGHT][DEPTH], b[DEPTH * WIDTH];
+    uint64_t marks[HEIGHT];
+};
+
+/* to[rows][columns] = the start of x, with rows `step` apart and padded to whole vectors. */
+static void copy_block(float *to, size_t step, struct gs_operand x, size_t rows, size_t columns,
+                       enum gs_precision precision)
+{
+    const size_t whole = columns / LANES * LANES;
+
+    if (x.transposed) {
+        gs_kernel.neural.transpose(to, step, x.at, x.stride, columns, rows);
+        x = GS_AS_IS(to, step);
+    }
+    for (size_t i = 0; i < rows; i++, to += step, x.at += x.stride) {
+        if (precision == GS_BFLOAT16)
+            for (size_t j = 0; j < whole; j += LANES)
+                store(to + j, rounded(load(x.at + j)));
+        else if (to != x.at)
+            for (size_t j = 0; j < whole; j += LANES)
+                store(to + j, load(x.at + j));
+        if (whole < columns) {
+            const vfloat rest = load_some(x.at + whole, columns - whole);
+
+            store(to + whole, precision == GS_BFLOAT16 ? rounded(rest) : rest);
+        }
+    }
+}
+
+static void mark(struct blocks *s, size_t rows, size_t depth)
+{
+    for (size_t i = 0; i < rows; i++) {
+        uint64_t marks = 0;
+
+        for (size_t l = 0; l < depth; l += LANES)
+            marks |= (uint64_t)lane_bits(load(s->a[i] + l) != 0) << l;
+        s->marks[i] = marks;
+    }
+}
+
+/* `p` is one block of the product, whose columns need exactly `vectors` vectors. */
+GS_INLINE void panel(const struct gs_product p, const struct blocks *s, struct gs_span ahead,
+                     size_t vectors)
+{
+    const size_t last = p.n - (vectors - 1) * LANES, share = gs_ceil_div(ahead.size, 64 * p.m) * 64;
+
+    for (size_t i = 0; i < p.m; i++) {
+        float *c = p.c + i * p.stride;
+        vfloat sums[VECTORS];
+
+        for (size_t at = i * share; at < gs_min((i + 1) * share, ahead.size); at += 64)
+            __builtin_prefetch((const char *)ahead.at + at, 0, 2);
+        UNROLLED
+        for (size_t v = 0; v < vectors; v++)
+            sums[v] = p.add ? load_some(c + v * LANES, v + 1 < vectors ? LANES : last) : splat(0);
+        for (uint64_t marks = s->marks[i]; marks; marks &= marks - 1) {
+            const size_t l = (size_t)__builtin_ctzll(marks);
+            const float *b = s->b + l * vectors * LANES;
+
+            UNROLLED
+            for (size_t v = 0; v < vectors; v++)
+                sums[v] += s->a[i][l] * load(b + v * LANES);
+        }
+        UNROLLED
+        for (size_t v = 0; v < vectors; v++)
+            store_some(c + v * LANES, sums[v], v + 1 < vectors ? LANES : last);
+    }
+}
+
+static void run_panel(const struct gs_product *p, struct blocks *s, struct gs_span ahead)
+{
+    const size_t vectors = gs_ceil_div(p->n, LANES);
+
+    copy_block(s->b, vectors * LANES, p->b, p->k, p->n, p->precision);
+    UNROLLED
+    for (size_t v = 1; v <= VECTORS; v++) /* a constant lets the sums stay in registers */
+        if (vectors == v)
+            panel(*p, s, ahead, v);
+}
+
+/* The memory of the next DEPTH rows of b, which in a gradient's sum come from far away. */
+static struct gs_span next_rows(const struct gs_product *p, size_t first)
+{
+    if (first >= p->k || p->b.transposed || p->b.stride != p->n)
+        return (struct gs_span){ 0 };
+    return (struct gs_span){ p->b.at + first * p->n,
+                             gs_min(DEPTH, p->k - first) * p->n * sizeof(float) };
+}
+
+static void skipping(const struct gs_product *p)
+{
+    const size_t width = LANES * gs_ceil_div(p->n, LANES * gs_ceil_div(p->n, WIDTH));
+    struct gs_product block = *p;
+    struct blocks s;
+
+    for (size_t i = 0; i < p->m; i += HEIGHT)
+        for (size_t l = 0; l < p->k; l += DEPTH) {
+            block.m = gs_min(HEIGHT, p->m - i);
+            block.k = gs_min(DEPTH, p->k - l);
+            block.add = p->add || l > 0;
+            copy_block(*s.a, DEPTH, gs_operand_from(p->a, i, l), block.m, block.k, p->precision);
+            mark(&s, block.m, block.k);
+            for (size_t j = 0; j < p->n; j += width) {
+                block.c = p->c + i * p->stride + j;
+                block.b = gs_operand_from(p->b, l, j);
+                block.n = gs_min(width, p->n - j);
+                run_panel(&block, &s, next_rows(p, j + width < p->n ? p->k : l + DEPTH));
+            }
+        }
+}
+
+void GS_FOR_ISA(gs_install_matrix)(struct gs_kernels *table)
+{
+    table->matrix = (struct gs_matrix_kernels){ narrow, round_all, skipping, NULL };
+}
