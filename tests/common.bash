@@ -18,9 +18,13 @@ setup() {
     enter_empty_folder
 }
 
-# ranks N COMMAND...: under mpirun, where a hang becomes a failure.
+# ranks N COMMAND...: under mpirun, where a hang becomes a failure. Ranks of one thread share a core,
+# since one that had its own would spin there while its peer queued behind another suite.
 ranks() {
-    timeout 300 mpirun --quiet -n "$@" </dev/null
+    local pin=()
+    [[ ${OMP_NUM_THREADS-} != 1 || $* == *--threads* ]] ||
+        pin=(taskset --cpu-list "$(cut -d ' ' -f 39 /proc/self/stat)")
+    timeout 300 "${pin[@]}" mpirun --quiet -n "$@" </dev/null
 }
 
 need_data() {
