@@ -5,7 +5,7 @@ load common
 
 MODELS=(TransE_l1 TransE_l2 TransR RESCAL DistMult ComplEx RotatE SimplE)
 
-# More entities than a tile, and more test triples than a block.
+# More entities than a tile, more training triples than a block, and many that share a query.
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     numpy 'import kge
@@ -48,6 +48,17 @@ for n, more in enumerate([{}, {}, {}, {"split": "train"}, {"candidates": open("l
     fails 1 "geval: list.txt: the data set has no entity 'nobody'" geval DistMult.shard kg.shard --candidates list.txt
 }
 
+@test "more triples than a window are ranked as by brute force" {
+    numpy 'import kge
+kge.write_data("many", 130, 5, [66000, 5, 5])
+kge.write_model("model", "DistMult", 130, 5)'
+    gpack triples -q many -o many.shard
+    gpack model -q model -o model.shard 2>/dev/null
+    geval model.shard many.shard --split train --predictions many.tsv >many.json
+    numpy 'import kge
+kge.check_ranks("model", "many", "many.json", "many.tsv", split="train")'
+}
+
 @test "no figure depends on ranks or parts, drawn or not" {
     seq -f e%g 0 3 139 >list.txt
     while read -ra options; do
@@ -57,6 +68,7 @@ for n, more in enumerate([{}, {}, {}, {"split": "train"}, {"candidates": open("l
         cmp one.tsv three.tsv
     done <<EOF
 inverse.shard --per-relation
+TransR.shard --split train
 RotatE.shard --candidates list.txt
 ComplEx.shard --neg_sample_size_eval 20 --eval_percent 0.5 --no_eval_filter --neg_deg_sample_eval
 EOF

@@ -27,9 +27,6 @@ static void against_panel(enum gs_measure measure, float *restrict sums, const f
         else if (measure == GS_L1)
             for (size_t j = 0; j < GS_PANEL; j++)
                 sums[j] += fabsf(q - c[j]);
-        else if (measure == GS_L2)
-            for (size_t j = 0; j < GS_PANEL; j++)
-                sums[j] += (q - c[j]) * (q - c[j]);
         else
             for (size_t j = 0; j < GS_PANEL; j++) {
                 float re = q - c[j], im = query[depth + k] - c[depth * GS_PANEL + j];
@@ -49,9 +46,7 @@ static void scores(enum gs_measure measure, float *out, size_t stride, const flo
 
             against_panel(measure, sums, queries + i * width, panels + first * width, width);
             for (size_t j = 0; j < GS_PANEL && first + j < n; j++)
-                out[i * stride + first + j] = measure == GS_DOT  ? sums[j]
-                                              : measure == GS_L2 ? -sqrtf(sums[j])
-                                                                 : -sums[j];
+                out[i * stride + first + j] = measure == GS_DOT ? sums[j] : -sums[j];
         }
 }
 

@@ -19,10 +19,16 @@ static float measure_pair(enum gs_measure measure, const float *a, const float *
     return measure == GS_DOT ? sum : measure == GS_L2 ? -sqrtf(sum) : -sum;
 }
 
-static void hadamard(float *y, float scale, const float *a, const float *b, size_t n)
+static void blend(float *y, float p, const float *a, float q, const float *b, size_t n)
 {
     for (size_t i = 0; i < n; i++)
-        y[i] += scale * a[i] * b[i];
+        y[i] = p * a[i] + q * b[i];
+}
+
+static void hadamard(float *y, float scale, const float *a, const float *b, size_t n, bool add)
+{
+    for (size_t i = 0; i < n; i++)
+        y[i] = (add ? y[i] : 0) + scale * a[i] * b[i];
 }
 
 static void phasors(float *y, const float *x, size_t n, float scale)
@@ -42,19 +48,26 @@ static void dropout_row(float *y, const float *x, size_t n, uint32_t key,
         y[i] = gs_mix32(key) < dropout->threshold ? 0 : x[i] * dropout->scale;
 }
 
-static float penalty(float *g, const float *x, size_t n, float weight, uint32_t power)
+static struct gs_slot_sums slot(float *y, const float *g, const float *x, size_t n,
+                                struct gs_penalty penalty, bool add)
 {
-    float sum = 0;
+    struct gs_slot_sums sums = { 0 };
 
     for (size_t i = 0; i < n; i++) {
-        float lower = x[i] != 0; /* |x|^(power - 1), and 0 at 0 */
+        float gradient = g[i];
 
-        for (uint32_t p = 1; p < power; p++)
-            lower *= fabsf(x[i]);
-        sum += lower * fabsf(x[i]);
-        g[i] += weight * (float)power * copysignf(lower, x[i]);
+        if (penalty.power > 0) {
+            float lower = x[i] != 0; /* |x|^(power - 1), and 0 at 0 */
+
+            for (uint32_t p = 1; p < penalty.power; p++)
+                lower *= fabsf(x[i]);
+            sums.powers += lower * fabsf(x[i]);
+            gradient += penalty.weight * (float)penalty.power * copysignf(lower, x[i]);
+        }
+        sums.squares += gradient * gradient;
+        y[i] = (add ? y[i] : 0) + gradient;
     }
-    return sum;
+    return sums;
 }
 
 static void adagrad(float *w, float *squares, const float *g, size_t n, float rate)
@@ -96,6 +109,19 @@ static float softplus(float *w, const float *x, size_t n, float shift, float fac
     return sum;
 }
 
+static bool distances(float *x, float square, const float *squares, size_t n)
+{
+    bool doubt = false;
+
+    for (size_t i = 0; i < n; i++) {
+        const float both = square + squares[i], rest = both - 2 * x[i];
+
+        x[i] = 8 * rest < both ? 1 : -sqrtf(rest);
+        doubt |= x[i] > 0;
+    }
+    return doubt;
+}
+
 static float per_distance(float *g, float *column_sums, const float *scores, size_t n)
 {
     float sum = 0;
@@ -118,8 +144,8 @@ static void tally(uint64_t counts[2], const float *x, size_t n, float mark)
 
 void gs_install_embedding_portable(struct gs_kernels *table)
 {
-    table->embedding =
-        (struct gs_embedding_kernels){ measure_pair, hadamard,     phasors, dropout_row,
-                                       penalty,      adagrad,      largest, exponentials,
-                                       softplus,     per_distance, tally };
+    table->embedding = (struct gs_embedding_kernels){
+        measure_pair, blend,        hadamard, phasors,   dropout_row,  slot, adagrad,
+        largest,      exponentials, softplus, distances, per_distance, tally
+    };
 }

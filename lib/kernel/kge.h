@@ -27,7 +27,7 @@ struct gs_span {
  * cache meanwhile, and takes off what it has drawn. Zeroed, it is empty. */
 struct gs_ahead {
     size_t next, count;
-    struct gs_span spans[256];
+    struct gs_span spans[512];
 };
 
 /* It is only advice, so what does not fit is dropped. */
@@ -45,7 +45,8 @@ static inline void gs_ahead_add(struct gs_ahead *ahead, const void *at, size_t s
 struct gs_compare_kernels {
     /* Transpose n rows into panels, in a layout that only the same table's `scores` reads. */
     void (*pack)(float *panels, const float *rows, size_t n, size_t width);
-    /* out[i * stride + j] = the measure of query i and packed row j */
+    /* out[i * stride + j] = the measure of query i and packed row j. Not for GS_L2: see
+     * embedding.distances. */
     void (*scores)(enum gs_measure measure, float *out, size_t stride, const float *queries,
                    size_t m, const float *panels, size_t n, size_t width, struct gs_ahead *ahead);
     /* For GS_L1 and GS_MODULI: add the gradients of the sum of g[i * stride + j] * score(i, j). */
@@ -59,19 +60,34 @@ struct gs_compare_kernels {
 
 struct gs_dropout;
 
+/* weight * the sum of |x|^power over a row; none if `power` is 0. */
+struct gs_penalty {
+    float weight;
+    uint32_t power;
+};
+
+struct gs_slot_sums {
+    float powers;  /* of the row, without the weight */
+    float squares; /* of the gradient */
+};
+
 /* One row of an embedding table, or of scores, at a time. */
 struct gs_embedding_kernels {
     /* The measure of one pair. It may round otherwise than compare.scores. */
     float (*measure)(enum gs_measure measure, const float *a, const float *b, size_t n);
-    /* y += scale * a * b, entry by entry */
-    void (*hadamard)(float *y, float scale, const float *a, const float *b, size_t n);
+    /* y = p * a + q * b, where y may be either */
+    void (*blend)(float *y, float p, const float *a, float q, const float *b, size_t n);
+    /* y = scale * a * b entry by entry, plus y itself if `add` */
+    void (*hadamard)(float *y, float scale, const float *a, const float *b, size_t n, bool add);
     /* y[i] = cos(pi * scale * x[i]), y[n + i] = the sine */
     void (*phasors)(float *y, const float *x, size_t n, float scale);
     /* y = x after dropout; they may be the same array */
     void (*dropout)(float *y, const float *x, size_t n, uint32_t key,
                     const struct gs_dropout *dropout);
-    /* Returns the sum of |x|^power, and adds its gradient times `weight` to g; power >= 1 */
-    float (*penalty)(float *g, const float *x, size_t n, float weight, uint32_t power);
+    /* The gradient of a row x is g, and that of its penalty. y = this, plus y itself if `add`.
+     * y may be g. */
+    struct gs_slot_sums (*slot)(float *y, const float *g, const float *x, size_t n,
+                                struct gs_penalty penalty, bool add);
     /* squares += g^2, then w -= rate * g / (sqrt(squares) + GS_ADAGRAD_EPSILON) */
     void (*adagrad)(float *w, float *squares, const float *g, size_t n, float rate);
 
@@ -82,6 +98,9 @@ struct gs_embedding_kernels {
     /* Returns the sum of w * softplus(x + shift), and multiplies w by its derivative times
      * `factor`. */
     float (*softplus)(float *w, const float *x, size_t n, float shift, float factor);
+    /* Turn x from a query's dot products into its GS_L2 scores, given the squared lengths of both
+     * sides. Where more than three bits would cancel, x = 1 instead. Returns whether any did. */
+    bool (*distances)(float *x, float square, const float *squares, size_t n);
     /* For GS_L2, where score = -distance: g /= distance, or g = 0 where that is 0. Adds the new g
      * to `column_sums`, and returns its sum. */
     float (*per_distance)(float *g, float *column_sums, const float *scores, size_t n);

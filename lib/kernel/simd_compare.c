@@ -65,9 +65,22 @@ struct strip {
     size_t row_step, depth_step, b_step, depth;
     bool add;
     struct gs_ahead *ahead;
+    size_t pace; /* turns of a tile's loop for each cache line that is drawn in */
 };
 
-/* Up to `lines` cache lines to draw in, one for each turn of a tile's loop. */
+/* Lines that are asked for faster than memory gives them hold up the arithmetic, so they are spread
+ * over the whole product. */
+static size_t pace_of(const struct gs_ahead *ahead, size_t m, size_t n, size_t k)
+{
+    enum { SLOWEST = 32 };
+    size_t lines = 1;
+
+    for (size_t i = ahead ? ahead->next : 0; ahead && i < ahead->count; i++)
+        lines += gs_ceil_div(ahead->spans[i].size, 64);
+    return gs_max(1, gs_min(m / TALL * (n / STRIP) * k / lines * 7 / 8, gs_min(SLOWEST, k / 8)));
+}
+
+/* Up to `lines` cache lines to draw in. */
 GS_INLINE struct gs_span take_ahead(struct gs_ahead *ahead, size_t lines)
 {
     if (!ahead || ahead->next == ahead->count)
@@ -89,8 +102,6 @@ GS_INLINE vfloat term(enum gs_measure measure, vfloat sum, const float *a, const
         return fused(x, y, sum);
     if (measure == GS_L1)
         return fused(absolute(d), splat(-1), sum); /* the adders are busy subtracting */
-    if (measure == GS_L2)
-        return fused(d, d, sum);
     const vfloat e = splat(a[depth]) - load(b + depth * STRIP);
 
     return sum - root(fused(d, d, e * e));
@@ -128,15 +139,14 @@ GS_INLINE void tile(enum gs_measure measure, size_t height, size_t vectors, cons
                                  : load_some(s->out + row * s->stride + v * LANES,
                                              v + 1 < vectors ? LANES : s->columns - v * LANES);
     }
-    for (struct gs_span span; vectors == WIDE && (span = take_ahead(s->ahead, left)).size > 0;) {
-        left -= gs_ceil_div(span.size, 64);
+    for (struct gs_span span;
+         vectors == WIDE && (span = take_ahead(s->ahead, left / s->pace)).size > 0;)
         for (const char *line = span.at, *end = line + span.size; line < end; line += 64) {
             __builtin_prefetch(line, 0, 2);
-            turn(measure, height, vectors, sums, a, at, b, depth);
-            at += depth_step;
-            b += b_step;
+            left -= s->pace;
+            for (size_t turns = s->pace; turns > 0; turns--, at += depth_step, b += b_step)
+                turn(measure, height, vectors, sums, a, at, b, depth);
         }
-    }
     for (; left > 0; left--, at += depth_step, b += b_step)
         turn(measure, height, vectors, sums, a, at, b, depth);
     UNROLLED
@@ -144,8 +154,7 @@ GS_INLINE void tile(enum gs_measure measure, size_t height, size_t vectors, cons
         UNROLLED
         for (size_t v = 0; v < vectors; v++)
             if (i < rows)
-                store_some(s->out + (first + i) * s->stride + v * LANES,
-                           measure == GS_L2 ? -root(sums[i][v]) : sums[i][v],
+                store_some(s->out + (first + i) * s->stride + v * LANES, sums[i][v],
                            v + 1 < vectors ? LANES : s->columns - v * LANES);
     }
 }
@@ -178,25 +187,19 @@ GS_INLINE void strip_for(enum gs_measure measure, struct strip s)
 
 static void run_strip(enum gs_measure measure, const struct strip *s)
 {
-    switch (measure) {
-    case GS_DOT:
+    if (measure == GS_DOT)
         strip_for(GS_DOT, *s);
-        break;
-    case GS_L1:
+    else if (measure == GS_L1)
         strip_for(GS_L1, *s);
-        break;
-    case GS_L2:
-        strip_for(GS_L2, *s);
-        break;
-    case GS_MODULI:
+    else
         strip_for(GS_MODULI, *s);
-    }
 }
 
 static void scores(enum gs_measure measure, float *out, size_t stride, const float *queries,
                    size_t m, const float *panels, size_t n, size_t width, struct gs_ahead *ahead)
 {
     struct strip s = { .ahead = ahead,
+                       .pace = pace_of(ahead, m, n, width),
                        .stride = stride,
                        .rows = m,
                        .a = queries,
@@ -221,6 +224,7 @@ static void product(float *c, struct gs_operand a, const float *b, size_t m, siz
      * worth the copy. */
     _Alignas(64) float copy[DEPTH * STRIP];
     struct strip s = { .ahead = ahead,
+                       .pace = pace_of(ahead, m, n, k),
                        .stride = n,
                        .rows = m,
                        .row_step = a.transposed ? 1 : a.stride,

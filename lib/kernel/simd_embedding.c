@@ -17,36 +17,85 @@
         }                                                                                          \
     } while (0)
 
-static float measure_pair(enum gs_measure measure, const float *a, const float *b, size_t n)
-{
-    const size_t half = n / 2;
-    vfloat sums = splat(0);
+/* For sums: `body` also gets a constant `chain`, which goes round so that an addition need not wait
+ * for the one before. */
+enum { CHAINS = 4 };
 
-    if (measure == GS_DOT) {
-        EACH_VECTOR(n, sums += load_some(a + i, lanes) * load_some(b + i, lanes););
-        return sum_lanes(sums);
+#define IN_CHAIN(number, ...)                                                                      \
+    {                                                                                              \
+        const size_t chain = number;                                                               \
+        __VA_ARGS__                                                                                \
+        i += LANES;                                                                                \
     }
-    EACH_VECTOR(measure == GS_MODULI ? half : n, {
-        vfloat d = load_some(a + i, lanes) - load_some(b + i, lanes);
 
-        if (measure == GS_MODULI) {
-            vfloat e = load_some(a + half + i, lanes) - load_some(b + half + i, lanes);
+#define EACH_VECTOR_IN_CHAINS(n, ...)                                                              \
+    do {                                                                                           \
+        size_t i = 0;                                                                              \
+        for (const size_t lanes = LANES; i + CHAINS * lanes <= (n);) {                             \
+            IN_CHAIN(0, __VA_ARGS__)                                                               \
+            IN_CHAIN(1, __VA_ARGS__)                                                               \
+            IN_CHAIN(2, __VA_ARGS__)                                                               \
+            IN_CHAIN(3, __VA_ARGS__)                                                               \
+        }                                                                                          \
+        while (i < (n)) {                                                                          \
+            const size_t lanes = (n)-i;                                                            \
+            IN_CHAIN(0, __VA_ARGS__)                                                               \
+        }                                                                                          \
+    } while (0)
 
-            sums += root(d * d + e * e);
-        } else {
-            sums += measure == GS_L1 ? absolute(d) : d * d;
-        }
-    });
-    return measure == GS_L2 ? -sqrtf(sum_lanes(sums)) : -sum_lanes(sums);
+GS_INLINE float sum_chains(const vfloat sums[CHAINS])
+{
+    return sum_lanes(sums[0] + sums[1] + (sums[2] + sums[3]));
 }
 
-static void hadamard(float *y, float scale, const float *a, const float *b, size_t n)
+GS_INLINE float sum_terms(enum gs_measure measure, const float *a, const float *b, size_t n)
+{
+    vfloat sums[CHAINS] = { 0 };
+
+    EACH_VECTOR_IN_CHAINS(n, {
+        const vfloat x = load_some(a + i, lanes), y = load_some(b + i, lanes), d = x - y;
+
+        if (measure == GS_MODULI) {
+            const vfloat e = load_some(a + n + i, lanes) - load_some(b + n + i, lanes);
+
+            sums[chain] += root(d * d + e * e);
+        } else {
+            sums[chain] += measure == GS_DOT ? x * y : measure == GS_L1 ? absolute(d) : d * d;
+        }
+    });
+    return sum_chains(sums);
+}
+
+static float measure_pair(enum gs_measure measure, const float *a, const float *b, size_t n)
+{
+    return measure == GS_DOT  ? sum_terms(GS_DOT, a, b, n)
+           : measure == GS_L1 ? -sum_terms(GS_L1, a, b, n)
+           : measure == GS_L2 ? -sqrtf(sum_terms(GS_L2, a, b, n))
+                              : -sum_terms(GS_MODULI, a, b, n / 2);
+}
+
+static void blend(float *y, float p, const float *a, float q, const float *b, size_t n)
+{
+    EACH_VECTOR(
+        n, store_some(y + i, p * load_some(a + i, lanes) + q * load_some(b + i, lanes), lanes););
+}
+
+GS_INLINE void hadamard_for(float *y, float scale, const float *a, const float *b, size_t n,
+                            bool add)
 {
     EACH_VECTOR(n, {
         vfloat product = scale * load_some(a + i, lanes) * load_some(b + i, lanes);
 
-        store_some(y + i, load_some(y + i, lanes) + product, lanes);
+        store_some(y + i, add ? load_some(y + i, lanes) + product : product, lanes);
     });
+}
+
+static void hadamard(float *y, float scale, const float *a, const float *b, size_t n, bool add)
+{
+    if (add)
+        hadamard_for(y, scale, a, b, n, true);
+    else
+        hadamard_for(y, scale, a, b, n, false);
 }
 
 /* Taylor polynomials, on what is left after whole quarter turns: at most pi / 4. */
@@ -90,24 +139,37 @@ static void dropout_row(float *y, const float *x, size_t n, uint32_t key,
     });
 }
 
-GS_INLINE float penalty_of(float *g, const float *x, size_t n, float weight, uint32_t power)
+GS_INLINE struct gs_slot_sums slot_for(float *y, const float *g, const float *x, size_t n,
+                                       float weight, uint32_t power, bool add)
 {
-    vfloat sums = splat(0);
+    vfloat powers[CHAINS] = { 0 }, squares[CHAINS] = { 0 };
 
-    EACH_VECTOR(n, {
-        vfloat v = load_some(x + i, lanes), slope = power == 1 ? times_sign(splat(1), v) : v;
+    EACH_VECTOR_IN_CHAINS(n, {
+        vfloat gradient = load_some(g + i, lanes);
 
-        for (uint32_t p = 2; p < power; p++)
-            slope *= absolute(v);
-        sums += slope * v;
-        store_some(g + i, load_some(g + i, lanes) + weight * (float)power * slope, lanes);
+        if (power > 0) {
+            vfloat v = load_some(x + i, lanes), slope = power == 1 ? times_sign(splat(1), v) : v;
+
+            for (uint32_t p = 2; p < power; p++)
+                slope *= absolute(v);
+            powers[chain] += slope * v;
+            gradient += weight * (float)power * slope;
+        }
+        squares[chain] += gradient * gradient;
+        store_some(y + i, add ? load_some(y + i, lanes) + gradient : gradient, lanes);
     });
-    return sum_lanes(sums);
+    return (struct gs_slot_sums){ sum_chains(powers), sum_chains(squares) };
 }
 
-static float penalty(float *g, const float *x, size_t n, float weight, uint32_t power)
+/* DGL-KE's recipes all have power 3, or no penalty. */
+static struct gs_slot_sums slot(float *y, const float *g, const float *x, size_t n,
+                                struct gs_penalty p, bool add)
 {
-    return power == 3 ? penalty_of(g, x, n, weight, 3) : penalty_of(g, x, n, weight, power);
+    if (p.power == 3)
+        return add ? slot_for(y, g, x, n, p.weight, 3, true)
+                   : slot_for(y, g, x, n, p.weight, 3, false);
+    return p.power == 0 ? slot_for(y, g, x, n, 0, 0, add)
+                        : slot_for(y, g, x, n, p.weight, p.power, add);
 }
 
 static void adagrad(float *w, float *squares, const float *g, size_t n, float rate)
@@ -166,6 +228,21 @@ static float softplus(float *w, const float *x, size_t n, float shift, float fac
     return sum_lanes(sums);
 }
 
+static bool distances(float *x, float square, const float *squares, size_t n)
+{
+    vint doubts = { 0 };
+
+    EACH_VECTOR(n, {
+        vfloat both = square + load_some(squares + i, lanes);
+        vfloat rest = both - 2 * load_some(x + i, lanes);
+        vint doubt = 8 * rest < both;
+
+        store_some(x + i, choose(doubt, splat(1), -root(rest)), lanes);
+        doubts |= doubt;
+    });
+    return any(doubts);
+}
+
 static float per_distance(float *g, float *column_sums, const float *scores, size_t n)
 {
     vfloat sums = splat(0);
@@ -197,8 +274,8 @@ static void tally(uint64_t counts[2], const float *x, size_t n, float mark)
 
 void GS_FOR_ISA(gs_install_embedding)(struct gs_kernels *table)
 {
-    table->embedding =
-        (struct gs_embedding_kernels){ measure_pair, hadamard,     phasors, dropout_row,
-                                       penalty,      adagrad,      largest, exponentials,
-                                       softplus,     per_distance, tally };
+    table->embedding = (struct gs_embedding_kernels){
+        measure_pair, blend,        hadamard, phasors,   dropout_row,  slot, adagrad,
+        largest,      exponentials, softplus, distances, per_distance, tally
+    };
 }

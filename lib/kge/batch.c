@@ -138,52 +138,53 @@ size_t gs_kge_scratch_size(const struct gs_kge_model *m)
     return (4 * ROLES + 2) * piece_size(m);
 }
 
-static struct view view_of(const struct gs_kge_batch *b, uint32_t i, float *scratch)
+static void look_at(struct view *v, const struct gs_kge_batch *b, uint32_t i, float *scratch)
 {
     const struct gs_kge_model *m = b->tables->model;
     const struct gs_kge_example *e = &b->examples.at[i];
     const size_t piece = piece_size(m);
-    struct view v = { .raw = { gs_kge_list_row(&b->lists[GS_ENTITY_LIST], e->anchor_entry),
-                               gs_kge_list_row(&b->lists[GS_ENTITY_LIST], e->answer_entry),
-                               gs_kge_list_row(&b->lists[GS_RELATION_LIST], e->relation_entry) },
-                      .widths = { m->widths[GS_ENTITY_TABLE], m->widths[GS_ENTITY_TABLE],
-                                  m->widths[GS_RELATION_TABLE] },
-                      .projection = projects(b)
-                                        ? gs_kge_list_row(&b->lists[GS_POSITIVE_PROJECTIONS],
-                                                          e->relation_entry)
-                                        : NULL };
 
+    v->raw[ANCHOR] = gs_kge_list_row(&b->lists[GS_ENTITY_LIST], e->anchor_entry);
+    v->raw[ANSWER] = gs_kge_list_row(&b->lists[GS_ENTITY_LIST], e->answer_entry);
+    v->raw[RELATION] = gs_kge_list_row(&b->lists[GS_RELATION_LIST], e->relation_entry);
+    v->projection =
+        projects(b) ? gs_kge_list_row(&b->lists[GS_POSITIVE_PROJECTIONS], e->relation_entry) : NULL;
     for (enum role r = 0; r < ROLES; r++, scratch += 4 * piece) {
-        v.seen[r] = v.kept[r] = drop(b, r, e->tag, scratch, v.raw[r]);
-        v.d_seen[r] = v.d_kept[r] = scratch + piece;
-        if (v.projection && r != RELATION) {
-            gs_kge_project(m, scratch + 2 * piece, v.kept[r], 1, v.projection);
-            v.seen[r] = scratch + 2 * piece;
-            v.d_seen[r] = scratch + 3 * piece;
+        v->widths[r] = m->widths[r == RELATION ? GS_RELATION_TABLE : GS_ENTITY_TABLE];
+        v->seen[r] = v->kept[r] = drop(b, r, e->tag, scratch, v->raw[r]);
+        v->d_seen[r] = v->d_kept[r] = scratch + piece;
+        if (v->projection && r != RELATION) {
+            gs_kge_project(m, scratch + 2 * piece, v->kept[r], 1, v->projection);
+            v->seen[r] = scratch + 2 * piece;
+            v->d_seen[r] = scratch + 3 * piece;
         }
     }
-    v.operands = (struct gs_kge_operands){ e->side, v.seen[ANCHOR], v.seen[RELATION], scratch };
-    return v;
+    v->operands = (struct gs_kge_operands){ e->side, v->seen[ANCHOR], v->seen[RELATION], scratch };
 }
 
 const float *gs_kge_batch_query(const struct gs_kge_batch *b, uint32_t i, float *query,
                                 float *scratch)
 {
-    const struct view v = view_of(b, i, scratch);
+    struct view v;
 
+    look_at(&v, b, i, scratch);
     gs_kge_fold(b->tables->model, query, &v.operands);
     return v.seen[ANSWER];
 }
 
-/* DGL-KE's regulariser, which is on slots. */
-static void penalise_slot(struct gs_kge_batch *b, float *g, const float *row, size_t width)
-{
-    const struct gs_kge_objective *o = b->objective;
+#define NO_PENALTY ((struct gs_penalty){ 0 })
 
-    if (o->regularizer == GS_LP && o->coefficient > 0 && o->norm > 0)
-        b->sums[GS_SUM_PENALTY] +=
-            o->coefficient * o->batch_size *
-            gs_kernel.embedding.penalty(g, row, width, (float)o->coefficient, o->norm);
+/* DGL-KE's regulariser, which is on slots. */
+static struct gs_penalty slot_penalty(const struct gs_kge_objective *o)
+{
+    return o->regularizer == GS_LP && o->coefficient > 0
+               ? (struct gs_penalty){ (float)o->coefficient, o->norm }
+               : NO_PENALTY;
+}
+
+static void count_penalty(struct gs_kge_batch *b, float powers)
+{
+    b->sums[GS_SUM_PENALTY] += b->objective->coefficient * b->objective->batch_size * powers;
 }
 
 static float cubed_moduli(float *g, const float *row, size_t half, float weight)
@@ -209,12 +210,17 @@ static void penalise_example(struct gs_kge_batch *b, const struct view *v)
     const uint32_t kind = b->tables->model->kind;
     const float weight = (float)(o->coefficient / o->batch_size);
 
-    for (enum role r = 0; r < (kind == GS_ROTATE ? RELATION : ROLES); r++)
+    for (enum role r = 0; r < (kind == GS_ROTATE ? RELATION : ROLES); r++) {
+        float *g = v->d_kept[r];
+
         b->sums[GS_SUM_PENALTY] +=
             o->coefficient *
             (kind == GS_COMPLEX || kind == GS_ROTATE
-                 ? cubed_moduli(v->d_kept[r], v->raw[r], v->widths[r] / 2, weight)
-                 : gs_kernel.embedding.penalty(v->d_kept[r], v->raw[r], v->widths[r], weight, 3));
+                 ? cubed_moduli(g, v->raw[r], v->widths[r] / 2, weight)
+                 : gs_kernel.embedding
+                       .slot(g, g, v->raw[r], v->widths[r], (struct gs_penalty){ weight, 3 }, false)
+                       .powers);
+    }
 }
 
 /* A projection gets one slot from the negatives' scores and one from the positive's. The positive
@@ -226,10 +232,11 @@ static void project_back(struct gs_kge_batch *b, uint32_t entry, const struct vi
     float *d_anchor = v->d_seen[ANCHOR];
 
     for (enum role r = ANCHOR; r <= ANSWER; r++)
-        gs_kge_project_backward(m, v->d_kept[r], v->d_seen[r], 1, v->projection);
+        gs_kge_project_backward(m, memset(v->d_kept[r], 0, v->widths[r] * sizeof(float)),
+                                v->d_seen[r], 1, v->projection);
     gs_kernel.axpy(d_anchor, 1, v->d_seen[ANSWER], m->query_width);
     gs_kge_projection_gradient(m, d_projection, v->kept[ANCHOR], d_anchor, 1);
-    gs_kge_list_add_slot(&b->lists[GS_NEGATIVE_PROJECTIONS], entry, d_projection);
+    gs_kge_list_add_slot(&b->lists[GS_NEGATIVE_PROJECTIONS], entry, d_projection, NO_PENALTY);
 
     float *difference =
         memcpy(v->operands.spare, v->kept[ANSWER], v->widths[ANSWER] * sizeof(float));
@@ -237,7 +244,7 @@ static void project_back(struct gs_kge_batch *b, uint32_t entry, const struct vi
     gs_kernel.axpy(difference, -1, v->kept[ANCHOR], v->widths[ANCHOR]);
     memset(d_projection, 0, m->widths[GS_PROJECTION_TABLE] * sizeof *d_projection);
     gs_kge_projection_gradient(m, d_projection, difference, v->d_seen[ANSWER], 1);
-    gs_kge_list_add_slot(&b->lists[GS_POSITIVE_PROJECTIONS], entry, d_projection);
+    gs_kge_list_add_slot(&b->lists[GS_POSITIVE_PROJECTIONS], entry, d_projection, NO_PENALTY);
 }
 
 void gs_kge_batch_backward(struct gs_kge_batch *b, uint32_t i, const struct gs_kge_outcome *o,
@@ -245,12 +252,15 @@ void gs_kge_batch_backward(struct gs_kge_batch *b, uint32_t i, const struct gs_k
 {
     const struct gs_kge_model *m = b->tables->model;
     const struct gs_kge_example *e = &b->examples.at[i];
-    const struct view v = view_of(b, i, scratch);
+    const uint32_t entries[] = { [ANCHOR] = e->anchor_entry, [ANSWER] = e->answer_entry };
+    struct gs_kge_list *entities = &b->lists[GS_ENTITY_LIST];
+    struct view v;
 
-    for (enum role r = 0; r < ROLES; r++) {
-        memset(v.d_kept[r], 0, v.widths[r] * sizeof(float));
-        if (v.d_seen[r] != v.d_kept[r])
-            memset(v.d_seen[r], 0, m->query_width * sizeof(float));
+    look_at(&v, b, i, scratch);
+    for (enum role r = ANCHOR; r <= ANSWER; r++) {
+        v.d_kept[r] = gs_kge_list_room(entities, entries[r], v.d_kept[r]);
+        if (!v.projection)
+            v.d_seen[r] = v.d_kept[r];
     }
     gs_kge_score_pair_backward(m, o->d_query, v.d_seen[ANSWER], o->query, v.seen[ANSWER],
                                o->positive, o->d_positive);
@@ -261,26 +271,21 @@ void gs_kge_batch_backward(struct gs_kge_batch *b, uint32_t i, const struct gs_k
         drop(b, r, e->tag, v.d_kept[r], v.d_kept[r]);
     if (b->objective->regularizer == GS_N3)
         penalise_example(b, &v);
-    penalise_slot(b, v.d_kept[RELATION], v.raw[RELATION], v.widths[RELATION]);
-    gs_kge_list_merge(&b->lists[GS_ENTITY_LIST], e->anchor_entry, v.d_kept[ANCHOR]);
-    gs_kge_list_merge(&b->lists[GS_ENTITY_LIST], e->answer_entry, v.d_kept[ANSWER]);
-    gs_kge_list_add_slot(&b->lists[GS_RELATION_LIST], e->relation_entry, v.d_kept[RELATION]);
+    for (enum role r = ANCHOR; r <= ANSWER; r++)
+        gs_kge_list_merge(entities, entries[r], v.d_kept[r]);
+    count_penalty(b, gs_kge_list_add_slot(&b->lists[GS_RELATION_LIST], e->relation_entry,
+                                          v.d_kept[RELATION], slot_penalty(b->objective)));
 }
 
-void gs_kge_batch_negative_backward(struct gs_kge_batch *b, uint32_t n, float *g)
+void gs_kge_batch_negative_backward(struct gs_kge_batch *b, uint32_t n, const float *g)
 {
-    struct gs_kge_list *list = &b->lists[GS_NEGATIVE_LIST];
-
-    penalise_slot(b, g, gs_kge_list_row(list, b->negatives.at[n]), list->table->width);
-    gs_kge_list_add_slot(list, b->negatives.at[n], g);
+    count_penalty(b, gs_kge_list_add_slot(&b->lists[GS_NEGATIVE_LIST], b->negatives.at[n], g,
+                                          slot_penalty(b->objective)));
 }
 
 void gs_kge_batch_finish(struct gs_kge_batch *b, struct gs_kge_list *list, uint32_t entry)
 {
-    float *g = gs_kge_list_sum(list, entry);
-
-    penalise_slot(b, g, gs_kge_list_row(list, entry), list->table->width);
-    list->entries.at[entry].mean_squares = gs_kge_mean_square(g, list->table->width);
+    count_penalty(b, gs_kge_list_close_slot(list, entry, slot_penalty(b->objective)));
 }
 
 void gs_kge_batch_report(struct gs_kge_batch *b, double sums[GS_KGE_SUMS])

@@ -83,8 +83,8 @@ void gs_kge_batch_backward(struct gs_kge_batch *b, uint32_t i, const struct gs_k
 const float *gs_kge_batch_drop(const struct gs_kge_batch *b, uint64_t which, float *to,
                                const float *row);
 
-/* Add the gradient of draw n, which is overwritten, to the list of negatives. */
-void gs_kge_batch_negative_backward(struct gs_kge_batch *b, uint32_t n, float *g);
+/* Add the gradient of draw n to the list of negatives. */
+void gs_kge_batch_negative_backward(struct gs_kge_batch *b, uint32_t n, const float *g);
 
 /* After all backward calls: make one slot of an entity of the examples, merged in `list`. */
 void gs_kge_batch_finish(struct gs_kge_batch *b, struct gs_kge_list *list, uint32_t entry);

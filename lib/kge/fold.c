@@ -54,14 +54,30 @@ static const float *factor_row(const struct gs_kge_model *m, const struct gs_kge
     return x->spare;
 }
 
-/* y += x M, or with `transposed`, y += M x */
-static void add_mapped(float *y, const float *x, const float *matrix, size_t n, bool transposed)
+/* y = x M, or with `transposed`, y = M x */
+static void map(float *y, const float *x, const float *matrix, size_t n, bool transposed)
 {
+    memset(y, 0, n * sizeof *y);
     for (size_t i = 0; i < n; i++)
         if (transposed)
-            y[i] += gs_kernel.embedding.measure(GS_DOT, matrix + i * n, x, n);
+            y[i] = gs_kernel.embedding.measure(GS_DOT, matrix + i * n, x, n);
         else
             gs_kernel.axpy(y, x[i], matrix + i * n, n);
+}
+
+/* A row of pieces that terms are added to. It need not start as zeros. */
+struct total {
+    float *at;
+    size_t n;       /* floats in a piece */
+    unsigned begun; /* a bit for each piece */
+};
+
+static void add_term(struct total *y, size_t offset, float factor, const float *a, const float *b)
+{
+    const unsigned piece = offset ? 2 : 1;
+
+    gs_kernel.embedding.hadamard(y->at + offset, factor, a, b, y->n, y->begun & piece);
+    y->begun |= piece;
 }
 
 void gs_kge_fold(const struct gs_kge_model *m, float *query, const struct gs_kge_operands *x)
@@ -69,24 +85,22 @@ void gs_kge_fold(const struct gs_kge_model *m, float *query, const struct gs_kge
     const size_t width = m->query_width;
 
     if (translates(m)) {
-        memcpy(query, x->anchor, width * sizeof *query);
-        gs_kernel.axpy(query, x->side == GS_TAIL ? 1 : -1, x->relation, width);
+        gs_kernel.embedding.blend(query, 1, x->anchor, x->side == GS_TAIL ? 1 : -1, x->relation,
+                                  width);
         return;
     }
-    memset(query, 0, width * sizeof *query);
     if (m->kind == GS_RESCAL) {
-        add_mapped(query, x->anchor, x->relation, width, x->side == GS_HEAD);
+        map(query, x->anchor, x->relation, width, x->side == GS_HEAD);
         return;
     }
     const struct form *form = form_of(m);
     const float *relation = factor_row(m, x);
-    const size_t n = width / form->pieces;
+    struct total total = { query, width / form->pieces, 0 };
 
     for (const struct term *t = form->terms; t < form->terms + form->n_terms; t++) {
-        const struct offsets at = offsets_of(t, x->side, n);
+        const struct offsets at = offsets_of(t, x->side, total.n);
 
-        gs_kernel.embedding.hadamard(query + at.query, t->factor, x->anchor + at.anchor,
-                                     relation + at.relation, n);
+        add_term(&total, at.query, t->factor, x->anchor + at.anchor, relation + at.relation);
     }
 }
 
@@ -96,20 +110,19 @@ static void unfold_terms(const struct gs_kge_model *m, float *d_anchor, float *d
     const struct form *form = form_of(m);
     const float *relation = factor_row(m, x);
     const size_t width = m->query_width, n = width / form->pieces;
-    float *d_factor =
-        m->kind == GS_ROTATE ? memset(x->spare + width, 0, width * sizeof *x->spare) : d_relation;
+    struct total of_anchor = { d_anchor, n, 0 }, of_relation = { d_relation, n, 0 };
+    struct total of_phasors = { x->spare + width, n, 0 };
 
     for (const struct term *t = form->terms; t < form->terms + form->n_terms; t++) {
         const struct offsets at = offsets_of(t, x->side, n);
 
-        gs_kernel.embedding.hadamard(d_anchor + at.anchor, t->factor, d_query + at.query,
-                                     relation + at.relation, n);
-        gs_kernel.embedding.hadamard(d_factor + at.relation, t->factor, d_query + at.query,
-                                     x->anchor + at.anchor, n);
+        add_term(&of_anchor, at.anchor, t->factor, d_query + at.query, relation + at.relation);
+        add_term(m->kind == GS_ROTATE ? &of_phasors : &of_relation, at.relation, t->factor,
+                 d_query + at.query, x->anchor + at.anchor);
     }
     if (m->kind == GS_ROTATE) {
-        gs_kernel.embedding.hadamard(d_relation, radians_per_unit(m), d_factor + n, relation, n);
-        gs_kernel.embedding.hadamard(d_relation, -radians_per_unit(m), d_factor, relation + n, n);
+        add_term(&of_relation, 0, radians_per_unit(m), of_phasors.at + n, relation);
+        add_term(&of_relation, 0, -radians_per_unit(m), of_phasors.at, relation + n);
     }
 }
 
@@ -120,12 +133,12 @@ void gs_kge_unfold(const struct gs_kge_model *m, float *d_anchor, float *d_relat
     const bool tail = x->side == GS_TAIL;
 
     if (translates(m)) {
-        gs_kernel.axpy(d_anchor, 1, d_query, width);
-        gs_kernel.axpy(d_relation, tail ? 1 : -1, d_query, width);
+        memcpy(d_anchor, d_query, width * sizeof *d_anchor);
+        gs_kernel.embedding.blend(d_relation, tail ? 1 : -1, d_query, 0, d_query, width);
     } else if (m->kind == GS_RESCAL) {
-        add_mapped(d_anchor, d_query, x->relation, width, tail);
+        map(d_anchor, d_query, x->relation, width, tail);
         gs_kernel.compare.product(d_relation, GS_AS_IS(tail ? x->anchor : d_query, 1),
-                                  tail ? d_query : x->anchor, width, width, 1, true, NULL);
+                                  tail ? d_query : x->anchor, width, width, 1, false, NULL);
     } else {
         unfold_terms(m, d_anchor, d_relation, d_query, x);
     }

@@ -13,7 +13,7 @@ struct gs_kge_operands {
 
 void gs_kge_fold(const struct gs_kge_model *m, float *query, const struct gs_kge_operands *x);
 
-/* Add to the operands' gradients what follows from the query's. */
+/* The operands' gradients, from the query's. */
 void gs_kge_unfold(const struct gs_kge_model *m, float *d_anchor, float *d_relation,
                    const float *d_query, const struct gs_kge_operands *x);
 

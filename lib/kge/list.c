@@ -51,20 +51,43 @@ float *gs_kge_list_sum(struct gs_kge_list *list, uint32_t entry)
     return e->sum;
 }
 
+float *gs_kge_list_room(struct gs_kge_list *list, uint32_t entry, float *scratch)
+{
+    struct gs_kge_entry *e = &list->entries.at[entry];
+
+    return e->sum ? scratch : (e->sum = new_sum(list));
+}
+
 void gs_kge_list_merge(struct gs_kge_list *list, uint32_t entry, const float *g)
 {
     struct gs_kge_entry *e = &list->entries.at[entry];
 
-    if (e->sum)
-        gs_kernel.axpy(e->sum, 1, g, list->table->width);
-    else
+    if (!e->sum)
         e->sum = memcpy(new_sum(list), g, list->table->width * sizeof *g);
+    else if (g != e->sum)
+        gs_kernel.axpy(e->sum, 1, g, list->table->width);
 }
 
-void gs_kge_list_add_slot(struct gs_kge_list *list, uint32_t entry, const float *g)
+float gs_kge_list_add_slot(struct gs_kge_list *list, uint32_t entry, const float *g,
+                           struct gs_penalty penalty)
 {
-    list->entries.at[entry].mean_squares += gs_kge_mean_square(g, list->table->width);
-    gs_kge_list_merge(list, entry, g);
+    struct gs_kge_entry *e = &list->entries.at[entry];
+    const size_t width = list->table->width;
+    const bool add = e->sum && g != e->sum;
+
+    if (!e->sum)
+        e->sum = new_sum(list);
+
+    const struct gs_slot_sums sums =
+        gs_kernel.embedding.slot(e->sum, g, e->row, width, penalty, add);
+
+    e->mean_squares += sums.squares / (float)width;
+    return sums.powers;
+}
+
+float gs_kge_list_close_slot(struct gs_kge_list *list, uint32_t entry, struct gs_penalty penalty)
+{
+    return gs_kge_list_add_slot(list, entry, gs_kge_list_sum(list, entry), penalty);
 }
 
 void gs_kge_list_apply(struct gs_kge_list *list, uint32_t entry, float rate)

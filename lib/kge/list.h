@@ -45,17 +45,29 @@ static inline void gs_kge_list_ask(const struct gs_kge_list *list, uint32_t entr
 {
     const struct gs_kge_entry *e = &list->entries.at[entry];
     const size_t size = gs_min(list->table->width, 2048) * sizeof(float);
+    const uint32_t row = list->map.ids.at[entry];
 
     gs_ahead_add(ahead, e->row, size);
     gs_ahead_add(ahead, e->sum, e->sum ? size : 0);
+    if (gs_kge_holds(list->table, row))
+        gs_ahead_add(ahead, gs_kge_squares(list->table, row), sizeof(float));
 }
 
 /* The entry's gradient so far, to read or add to. */
 float *gs_kge_list_sum(struct gs_kge_list *list, uint32_t entry);
 
-/* Add to that. A slot's gradient also adds its mean square. */
+/* Add to that. `gs_kge_list_room` says where best to compute g: the first is computed in place, and
+ * any other in `scratch`. It must then be merged before the sum is read. */
+float *gs_kge_list_room(struct gs_kge_list *list, uint32_t entry, float *scratch);
 void gs_kge_list_merge(struct gs_kge_list *list, uint32_t entry, const float *g);
-void gs_kge_list_add_slot(struct gs_kge_list *list, uint32_t entry, const float *g);
+
+/* Add a slot: g with the gradient of the row's penalty, and the mean square of the two together.
+ * Returns the penalty, without its weight. */
+float gs_kge_list_add_slot(struct gs_kge_list *list, uint32_t entry, const float *g,
+                           struct gs_penalty penalty);
+
+/* Likewise make one slot of all that has been merged. */
+float gs_kge_list_close_slot(struct gs_kge_list *list, uint32_t entry, struct gs_penalty penalty);
 
 /* Update an entry's row, which this rank must hold, and forget its gradient. */
 void gs_kge_list_apply(struct gs_kge_list *list, uint32_t entry, float rate);

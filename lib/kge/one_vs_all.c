@@ -163,7 +163,7 @@ static void forward_tile(struct gs_kge_one_vs_all *o, uint32_t first)
     float *scores = load_tile(o, first), unused[GS_KGE_TILE];
 
     look_ahead(o, &scorer->ahead, first / GS_KGE_TILE + gs_threads());
-    gs_kge_sweep_score(s, scorer, scores);
+    gs_kge_sweep_score(s, scorer, 0, s->count, scores);
     for (uint64_t i = 0; i < s->count; i++, scores += GS_KGE_STRIDE) {
         struct gs_kge_softmax *so_far = &o->softmaxes.at[gs_thread() * s->count + i];
         const uint32_t answer = s->examples.at[i].answer - entities_of(o)->first - first;
@@ -225,7 +225,7 @@ static void backward_tile(struct gs_kge_one_vs_all *o, uint32_t first, float rat
     if (entities_of(o)->optimizer == GS_FLOAT_ADAGRAD)
         ask_for_rows(&scorer->ahead, entities_of(o), entities_of(o)->squares, first / GS_KGE_TILE);
     if (scores == space.scores)
-        gs_kge_sweep_score(s, scorer, scores);
+        gs_kge_sweep_score(s, scorer, 0, s->count, scores);
     for (uint64_t i = 0; i < s->count; i++) {
         const struct gs_kge_softmax *all = &o->gathered.at[i];
         const uint32_t answer = s->examples.at[i].answer - entities_of(o)->first - first;
@@ -238,15 +238,16 @@ static void backward_tile(struct gs_kge_one_vs_all *o, uint32_t first, float rat
             g[answer] -= scale;
     }
     for (uint64_t i = 0; i < s->count;) {
-        const struct gs_kge_queries q = gs_kge_sweep_run(s, i, scores);
+        const struct gs_kge_queries q =
+            gs_kge_sweep_run(s, i, s->count, scores + i * GS_KGE_STRIDE);
 
         gs_kge_score_backward(scorer, &q, space.g + i * GS_KGE_STRIDE,
-                              space.d_queries + i * m->query_width,
+                              space.d_queries + i * m->query_width, true,
                               space.d_projections + s->examples.at[i].relation_entry *
                                                         m->widths[GS_PROJECTION_TABLE]);
         i += q.count;
     }
-    const struct gs_kge_queries all = gs_kge_sweep_run(s, 0, scores);
+    const struct gs_kge_queries all = gs_kge_sweep_run(s, 0, s->count, scores);
 
     gs_kge_score_candidates(scorer, &all, space.g, 0, scorer->count);
     update_tile(o, first, rate);

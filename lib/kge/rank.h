@@ -1,5 +1,5 @@
 /* Ranks each triple's head and tail among the entities of all ranks. Results do not depend on the
- * number of ranks, parts or threads. */
+ * number of ranks, parts or threads. Triples that ask the same question share its scores. */
 #ifndef GS_KGE_RANK_H
 #define GS_KGE_RANK_H
 
@@ -63,7 +63,7 @@ struct gs_kge_ranker {
     const uint32_t *listed;
     uint64_t n_listed, n_listed_in_all;
 
-    /* If not NULL, called on every rank with each block of results. Unless something is drawn at
+    /* If not NULL, called on every rank with each window of results. Unless something is drawn at
      * random, they come in the order in which the triples were packed. */
     int (*see)(void *context, const struct gs_kge_ranked *ranked, size_t count, struct gs_err *err);
     void *context;

@@ -194,9 +194,8 @@ static void train_block(const struct chunk *c, uint32_t first, struct gs_kge_que
             scores[s->chunk + first - c->start + i] = -INFINITY;
         s->d_positives[i] = gs_kge_loss(b->objective, &contest, g + i * q.stride, b->sums);
     }
-    memset(s->d_queries, 0, q.count * width * sizeof *s->d_queries);
     ask_for_examples(c, first + (uint32_t)q.count, first + (uint32_t)q.count + s->block);
-    gs_kge_score_backward(&s->scorer, &q, g, s->d_queries, s->d_projection);
+    gs_kge_score_backward(&s->scorer, &q, g, s->d_queries, false, s->d_projection);
     for (uint32_t i = 0; i < q.count; i++) {
         const struct gs_kge_outcome outcome = { queries + i * width, s->d_queries + i * width,
                                                 s->d_projection, s->positives[i],

@@ -17,6 +17,7 @@ int gs_kge_scorer_init(struct gs_kge_scorer *s, const struct gs_kge_model *m, si
                    (s->d_projected = gs_alloc(most, projected, err)) &&
                    (s->panels =
                         gs_alloc(gs_panel_floats(most, m->query_width), sizeof(float), err)) &&
+                   (s->squares = gs_alloc(most, sizeof(float), err)) &&
                    (s->column_sums = gs_zalloc(most, sizeof(float), err))
                ? 0
                : -1;
@@ -29,6 +30,7 @@ void gs_kge_scorer_free(struct gs_kge_scorer *s)
     free(s->projected);
     free(s->d_projected);
     free(s->panels);
+    free(s->squares);
     free(s->column_sums);
 }
 
@@ -84,16 +86,45 @@ static float clamped(float score)
     return score > SIMPLE_LIMIT ? SIMPLE_LIMIT : score < -SIMPLE_LIMIT ? -SIMPLE_LIMIT : score;
 }
 
+static float square_of(const float *row, size_t width)
+{
+    return gs_kernel.embedding.measure(GS_DOT, row, row, width);
+}
+
+/* A Euclidean distance follows from a dot product, at half the work of taking differences. Only
+ * rows that lie close together, for their length, need those. */
+static void products_to_distances(const struct gs_kge_scorer *s, const struct gs_kge_queries *q,
+                                  const float *rows)
+{
+    const size_t width = s->model->query_width;
+
+    for (size_t i = 0; i < q->count; i++) {
+        const float *query = q->at + i * width;
+        float *scores = q->scores + i * q->stride;
+
+        if (gs_kernel.embedding.distances(scores, square_of(query, width), s->squares, s->count))
+            for (size_t j = 0; j < s->count; j++)
+                if (scores[j] > 0)
+                    scores[j] = gs_kernel.embedding.measure(GS_L2, query, rows + j * width, width);
+    }
+}
+
 void gs_kge_score(struct gs_kge_scorer *s, const struct gs_kge_queries *q)
 {
     const struct gs_kge_model *m = s->model;
+    const bool euclidean = m->measure == GS_L2;
     const float *rows = seen(s, q);
 
-    if (!s->packed)
+    if (!s->packed) {
+        for (size_t j = 0; euclidean && j < s->count; j++)
+            s->squares[j] = square_of(rows + j * m->query_width, m->query_width);
         gs_kernel.compare.pack(s->panels, rows, s->count, m->query_width);
-    s->packed = true;
-    gs_kernel.compare.scores(m->measure, q->scores, q->stride, q->at, q->count, s->panels, s->count,
-                             m->query_width, &s->ahead);
+        s->packed = true;
+    }
+    gs_kernel.compare.scores(euclidean ? GS_DOT : m->measure, q->scores, q->stride, q->at, q->count,
+                             s->panels, s->count, m->query_width, &s->ahead);
+    if (euclidean)
+        products_to_distances(s, q, rows);
     for (size_t i = 0; m->kind == GS_SIMPLE && i < q->count; i++) {
         float *scores = q->scores + i * q->stride;
 
@@ -114,7 +145,7 @@ static void stop_at_clamp(const struct gs_kge_queries *q, float *g, size_t count
 /* A Euclidean distance pulls each side along their difference. With g divided by the distance,
  * that is the gradient of a dot product, less a multiple of the row itself. */
 static void products_backward(struct gs_kge_scorer *s, const struct gs_kge_queries *q, float *g,
-                              float *d_queries)
+                              float *d_queries, bool add)
 {
     const size_t width = s->model->query_width, n = s->count;
     const bool euclidean = s->model->measure == GS_L2;
@@ -124,11 +155,13 @@ static void products_backward(struct gs_kge_scorer *s, const struct gs_kge_queri
     for (size_t i = 0; euclidean && i < q->count; i++) {
         const float sum = gs_kernel.embedding.per_distance(g + i * q->stride, s->column_sums,
                                                            q->scores + i * q->stride, n);
+        const float *query = q->at + i * width;
+        float *d_query = d_queries + i * width;
 
-        gs_kernel.axpy(d_queries + i * width, -sum, q->at + i * width, width);
+        gs_kernel.embedding.blend(d_query, -sum, query, add, add ? d_query : query, width);
     }
-    gs_kernel.compare.product(d_queries, GS_AS_IS(g, q->stride), s->rows, q->count, width, n, true,
-                              &s->ahead);
+    gs_kernel.compare.product(d_queries, GS_AS_IS(g, q->stride), s->rows, q->count, width, n,
+                              add || euclidean, &s->ahead);
 }
 
 static void distances_backward(struct gs_kge_scorer *s, const struct gs_kge_queries *q,
@@ -156,12 +189,15 @@ static bool by_products(const struct gs_kge_model *m)
 }
 
 void gs_kge_score_backward(struct gs_kge_scorer *s, const struct gs_kge_queries *q, float *g,
-                           float *d_queries, float *d_projection)
+                           float *d_queries, bool add, float *d_projection)
 {
-    if (by_products(s->model))
-        products_backward(s, q, g, d_queries);
-    else
-        distances_backward(s, q, g, d_queries, d_projection);
+    if (by_products(s->model)) {
+        products_backward(s, q, g, d_queries, add);
+        return;
+    }
+    if (!add)
+        memset(d_queries, 0, q->count * s->model->query_width * sizeof *d_queries);
+    distances_backward(s, q, g, d_queries, d_projection);
 }
 
 void gs_kge_score_candidates(struct gs_kge_scorer *s, const struct gs_kge_queries *q,
@@ -193,17 +229,16 @@ void gs_kge_score_pair_backward(const struct gs_kge_model *m, float *d_query, fl
     const size_t width = m->query_width;
 
     if (m->measure == GS_L1 || m->measure == GS_MODULI) {
+        memset(d_entity, 0, width * sizeof *d_entity);
         gs_kernel.compare.distance_backward(m->measure, d_query, d_entity, &g, 1, query, 1, entity,
                                             1, width);
-        return;
-    }
-    if (m->kind == GS_SIMPLE && fabsf(score) >= SIMPLE_LIMIT)
-        return;
-    if (m->measure == GS_L2) {
+    } else if (m->measure == GS_L2) {
         g = score < 0 ? g / -score : 0;
-        gs_kernel.axpy(d_query, -g, query, width);
-        gs_kernel.axpy(d_entity, -g, entity, width);
+        gs_kernel.embedding.blend(d_entity, g, query, -g, entity, width);
+        gs_kernel.embedding.blend(d_query, 1, d_query, -1, d_entity, width);
+    } else {
+        g = m->kind == GS_SIMPLE && fabsf(score) >= SIMPLE_LIMIT ? 0 : g;
+        gs_kernel.embedding.blend(d_query, 1, d_query, g, entity, width);
+        gs_kernel.embedding.blend(d_entity, g, query, 0, query, width);
     }
-    gs_kernel.axpy(d_query, g, entity, width);
-    gs_kernel.axpy(d_entity, g, query, width);
 }

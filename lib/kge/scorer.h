@@ -15,7 +15,7 @@ struct gs_kge_scorer {
     const float *rows, *projection;
     size_t count;
     bool packed, has_gradient;
-    float *projected, *d_projected, *panels, *column_sums;
+    float *projected, *d_projected, *panels, *squares, *column_sums;
 };
 
 /* Make room for tiles of up to `most` candidates. Free the scorer even after failure. */
@@ -37,17 +37,18 @@ struct gs_kge_queries {
 
 void gs_kge_score(struct gs_kge_scorer *s, const struct gs_kge_queries *q);
 
-/* From `g`, the gradient of q->scores, add to `d_queries` and, for TransR, to `d_projection`.
- * Leaves in `g` what gs_kge_score_candidates needs. */
+/* From `g`, the gradient of q->scores, find `d_queries`, or with `add` add to it; for TransR, also
+ * add to `d_projection`. Leaves in `g` what gs_kge_score_candidates needs. */
 void gs_kge_score_backward(struct gs_kge_scorer *s, const struct gs_kge_queries *q, float *g,
-                           float *d_queries, float *d_projection);
+                           float *d_queries, bool add, float *d_projection);
 
 /* Bring s->d_rows up to date for candidates [first, end), which must be done for all of them in
  * order, from the queries and `g` of every backward call since the last time. */
 void gs_kge_score_candidates(struct gs_kge_scorer *s, const struct gs_kge_queries *q,
                              const float *g, size_t first, size_t end);
 
-/* The same for one query and one entity that has been projected already. */
+/* The same for one query and one entity that has been projected already. Going backward, it adds to
+ * `d_query` and overwrites `d_entity`. */
 float gs_kge_score_pair(const struct gs_kge_model *m, const float *query, const float *entity);
 void gs_kge_score_pair_backward(const struct gs_kge_model *m, float *d_query, float *d_entity,
                                 const float *query, const float *entity, float score, float g);

@@ -103,28 +103,31 @@ int gs_kge_sweep_gather(struct gs_kge_sweep *s, struct gs_err *err)
     return pull_projections(s, err);
 }
 
-struct gs_kge_queries gs_kge_sweep_run(const struct gs_kge_sweep *s, uint64_t first, float *scores)
+struct gs_kge_queries gs_kge_sweep_run(const struct gs_kge_sweep *s, uint64_t first, uint64_t end,
+                                       float *scores)
 {
     const struct gs_kge_model *m = s->batch.tables->model;
     const struct gs_kge_example *e = &s->examples.at[first];
-    struct gs_kge_queries q = { s->queries.at + first * m->query_width, s->count - first, NULL,
-                                scores + first * GS_KGE_STRIDE, GS_KGE_STRIDE };
+    struct gs_kge_queries q = { s->queries.at + first * m->query_width, end - first, NULL, scores,
+                                GS_KGE_STRIDE };
 
     if (m->kind == GS_TRANSR) {
         q.projection = gs_kge_list_row(&s->projections, e->relation_entry);
         q.count = 1;
-        while (first + q.count < s->count && e[q.count].relation == e->relation)
+        while (first + q.count < end && e[q.count].relation == e->relation)
             q.count++;
     }
     return q;
 }
 
-void gs_kge_sweep_score(const struct gs_kge_sweep *s, struct gs_kge_scorer *scorer, float *scores)
+void gs_kge_sweep_score(const struct gs_kge_sweep *s, struct gs_kge_scorer *scorer, uint64_t first,
+                        uint64_t end, float *scores)
 {
-    for (uint64_t first = 0; first < s->count;) {
-        const struct gs_kge_queries q = gs_kge_sweep_run(s, first, scores);
+    while (first < end) {
+        const struct gs_kge_queries q = gs_kge_sweep_run(s, first, end, scores);
 
         gs_kge_score(scorer, &q);
         first += q.count;
+        scores += q.count * GS_KGE_STRIDE;
     }
 }

@@ -37,10 +37,13 @@ void gs_kge_sweep_free(struct gs_kge_sweep *s);
 /* Collective. May reorder the batch's examples. */
 GS_MUST_USE int gs_kge_sweep_gather(struct gs_kge_sweep *s, struct gs_err *err);
 
-/* The longest run of queries from `first` that a scorer takes at once. `scores` is for all. */
-struct gs_kge_queries gs_kge_sweep_run(const struct gs_kge_sweep *s, uint64_t first, float *scores);
+/* The longest run of the queries [first, end) that a scorer takes at once. Its scores will go to
+ * `scores`. */
+struct gs_kge_queries gs_kge_sweep_run(const struct gs_kge_sweep *s, uint64_t first, uint64_t end,
+                                       float *scores);
 
-/* scores[count][GS_KGE_STRIDE] = all queries against the scorer's tile */
-void gs_kge_sweep_score(const struct gs_kge_sweep *s, struct gs_kge_scorer *scorer, float *scores);
+/* scores[end - first][GS_KGE_STRIDE] = those queries against the scorer's tile */
+void gs_kge_sweep_score(const struct gs_kge_sweep *s, struct gs_kge_scorer *scorer, uint64_t first,
+                        uint64_t end, float *scores);
 
 #endif

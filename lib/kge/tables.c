@@ -76,11 +76,6 @@ static void draw(const struct gs_kge_table *table, uint64_t key, double deviatio
         }
 }
 
-static size_t squares_width(const struct gs_kge_table *table)
-{
-    return table->optimizer == GS_ROW_ADAGRAD ? 1 : table->width;
-}
-
 int gs_kge_tables_start(struct gs_kge_tables *t, enum gs_kge_optimizer optimizer, double deviation,
                         uint64_t seed, struct gs_err *err)
 {
@@ -88,7 +83,8 @@ int gs_kge_tables_start(struct gs_kge_tables *t, enum gs_kge_optimizer optimizer
         struct gs_kge_table *table = &t->at[id];
 
         table->optimizer = optimizer;
-        if (!(table->squares = gs_zalloc(table->count, squares_width(table) * sizeof(float), err)))
+        if (!(table->squares =
+                  gs_zalloc(table->count, gs_kge_squares_width(table) * sizeof(float), err)))
             return -1;
         draw(table, gs_key(seed, gs_kge_tensor(t->model, id).name), deviation,
              id == GS_PROJECTION_TABLE ? 1 : t->model->radius);
@@ -107,7 +103,7 @@ int gs_kge_tables_enlist(const struct gs_kge_tables *t, struct gs_state *state, 
         array.tensor.shape[0] = table->count;
         if (gs_state_add_array(state, "", array, err) < 0)
             return -1;
-        array.tensor.shape[1] = squares_width(table);
+        array.tensor.shape[1] = gs_kge_squares_width(table);
         array.role = GS_PROGRESS;
         array.data = table->squares;
         if (table->squares && gs_state_add_array(state, SQUARES_PREFIX, array, err) < 0)
@@ -128,7 +124,7 @@ bool gs_kge_tables_finite(const struct gs_kge_tables *t)
 void gs_kge_update(const struct gs_kge_table *table, uint32_t row, const float *g,
                    float mean_square, float rate)
 {
-    float *squares = table->squares + (row - table->first) * squares_width(table);
+    float *squares = gs_kge_squares(table, row);
 
     if (table->optimizer == GS_FLOAT_ADAGRAD) {
         gs_kernel.embedding.adagrad(gs_kge_row(table, row), squares, g, table->width, rate);

@@ -53,6 +53,17 @@ static inline float *gs_kge_row(const struct gs_kge_table *table, uint32_t row)
     return table->values + (row - table->first) * table->width;
 }
 
+static inline size_t gs_kge_squares_width(const struct gs_kge_table *table)
+{
+    return table->optimizer == GS_ROW_ADAGRAD ? 1 : table->width;
+}
+
+/* Likewise its accumulators. */
+static inline float *gs_kge_squares(const struct gs_kge_table *table, uint32_t row)
+{
+    return table->squares + (row - table->first) * gs_kge_squares_width(table);
+}
+
 static inline float gs_kge_mean_square(const float *g, size_t width)
 {
     return gs_kernel.embedding.measure(GS_DOT, g, g, width) / (float)width;

@@ -5,7 +5,7 @@
 #include "check.h"
 #include "kernel/kernel.h"
 
-enum { MOST = 53, WIDEST = 300, ROOM = 2 * WIDEST * 80, STRIDE = 150, LONGEST = 70 };
+enum { MOST = 53, WIDEST = 300, ROOM = 2 * WIDEST * 80, STRIDE = 150, LONGEST = 140 };
 
 /* [0] is for the portable kernel, and [1] for the other. */
 static struct gs_kernels tables[2];
@@ -15,6 +15,8 @@ static const struct shape {
     size_t m, n, width;
 } shapes[] = { { 1, 1, 2 },    { 2, 7, 6 },     { 5, 16, 16 },  { 6, 17, 34 },    { 7, 33, 48 },
                { 13, 50, 70 }, { 12, 64, 128 }, { 9, 65, 300 }, { MOST, 147, 96 } };
+
+static const enum gs_measure tiled[] = { GS_DOT, GS_L1, GS_MODULI };
 
 static void fill(float *values, size_t count, uint64_t key)
 {
@@ -53,7 +55,9 @@ static void scores_and_their_gradients(void **state)
 {
     use(state);
     for (const struct shape *s = shapes; s < shapes + GS_COUNT(shapes); s++)
-        for (enum gs_measure measure = GS_DOT; measure <= GS_MODULI; measure++) {
+        for (size_t which = 0; which < GS_COUNT(tiled); which++) {
+            const enum gs_measure measure = tiled[which];
+
             reset(ROOM);
             for (int t = 0; t < 2; t++) {
                 struct gs_ahead ahead = { 0, 2, { { c, 1000 }, { c + 300, 70000 } } };
@@ -83,7 +87,8 @@ static void products(void **state)
             for (int t = 0; t < 2; t++)
                 tables[t].compare.product(
                     x[t], form & 1 ? GS_TRANSPOSED(a, MOST + 3) : GS_AS_IS(a, WIDEST + 3), b, s->m,
-                    s->n, s->width, form & 2, NULL);
+                    s->n, s->width, form & 2,
+                    &(struct gs_ahead){ 0, 2, { { c, 4 }, { c, 3000 } } });
             assert_alike(ROOM, 5e-5);
         }
 }
@@ -94,7 +99,9 @@ static void a_score_does_not_depend_on_its_place(void **state)
 
     use(state);
     for (const struct gs_kernels *k = tables; k < tables + 2; k++)
-        for (enum gs_measure measure = GS_DOT; measure <= GS_MODULI; measure++) {
+        for (size_t which = 0; which < GS_COUNT(tiled); which++) {
+            const enum gs_measure measure = tiled[which];
+
             k->compare.pack(panels[0], b, n, width);
             k->compare.scores(measure, x[0], n, a, m, panels[0], n, width, NULL);
             for (size_t i = 0; i < m * n; i++) {
@@ -116,14 +123,17 @@ static void call(const struct gs_embedding_kernels *k, int which, float *out, fl
     uint64_t counts[2] = { 3, 4 };
 
     for (size_t i = 0; i < n; i++)
-        scores[i] = i == 2 ? -INFINITY : i % 5 == 1 ? 0 : a[i] * (float)i;
+        scores[i] = i == 2 ? -INFINITY : i % 5 == 1 ? 0 : a[i] * (float)(i % 70);
     switch (which) {
     case 0:
-        k->hadamard(out, -0.5F, a, c, n);
+        k->hadamard(out, -0.5F, a, c, n, true);
+        k->hadamard(out + n, -0.5F, a, c, n, false);
         k->dropout(more, a, n, 77, &dropout);
         break;
     case 1:
         k->phasors(out, c, n, 3.7F);
+        k->blend(more, 0.5F, a, -2, more, n);
+        more[n] = k->measure(GS_L2, a, c, n);
         break;
     case 2:
         for (size_t i = 0; i < n; i++)
@@ -144,10 +154,24 @@ static void call(const struct gs_embedding_kernels *k, int which, float *out, fl
         out[0] = (float)counts[0];
         out[1] = (float)counts[1];
         break;
-    default:
+    case 7: /* every third pair is too close, in every other call */
+        for (size_t i = 0; i < n; i++) {
+            scores[i] = 9 + a[i];
+            out[i] = i % 3 == 2 && n % 2 ? 8.9F + a[i] / 2 : out[i];
+        }
+        more[n] = k->distances(out, 9, scores, n);
+        assert_int_equal(more[n], n > 2 && n % 2);
+        break;
+    default: /* powers 0 to 4, to add and in place */
         memcpy(scores, a, n * sizeof *a);
         scores[n / 2] = 0;
-        more[n] = k->penalty(out, scores, n, 0.3F, (uint32_t)which - 6);
+
+        const struct gs_slot_sums sums =
+            k->slot(out, which % 2 ? c : out, scores, n,
+                    (struct gs_penalty){ 0.3F, (uint32_t)(which - 8) / 2 }, which % 2);
+
+        more[0] = sums.powers;
+        more[1] = sums.squares;
     }
 }
 
@@ -155,7 +179,7 @@ static void row_kernels(void **state)
 {
     use(state);
     for (size_t n = 1; n <= LONGEST; n++)
-        for (int which = 0; which <= 10; which++) {
+        for (int which = 0; which < 18; which++) {
             reset(3 * (size_t)LONGEST);
             for (int t = 0; t < 2; t++)
                 call(&tables[t].embedding, which, x[t], y[t], n);

@@ -299,6 +299,33 @@ static void dropout_has_the_gradient_of_its_loss(void **state)
     }
 }
 
+/* Rows far from the origin and near each other, whose distance is lost in a dot product. */
+static void close_rows_keep_their_distance(void **state)
+{
+    enum { ROWS = 21, WIDTH = 37 };
+    struct gs_kge_model m = { GS_TRANSE_L2, WIDTH, 2, .entities = ROWS, .relations = 1 };
+    struct gs_kge_scorer scorer;
+    float rows[ROWS][WIDTH], scores[ROWS][ROWS];
+
+    use(state);
+    for (size_t i = 0; i < ROWS; i++)
+        for (size_t j = 0; j < WIDTH; j++)
+            rows[i][j] = 100 + ldexpf(pattern(i * j + j), (int)i - 10);
+    must(gs_kge_shape(&m, &err));
+    must(gs_kge_scorer_init(&scorer, &m, ROWS, &err));
+    gs_kge_scorer_load(&scorer, rows[0], ROWS);
+    gs_kge_score(&scorer, &(struct gs_kge_queries){ rows[0], ROWS, NULL, scores[0], ROWS });
+    for (size_t q = 0; q < ROWS; q++)
+        for (size_t c = 0; c < ROWS; c++) {
+            double square = 0;
+
+            for (size_t j = 0; j < WIDTH; j++)
+                square += pow((double)rows[q][j] - rows[c][j], 2);
+            assert_near(scores[q][c], -sqrt(square), 3e-6 * sqrt(square));
+        }
+    gs_kge_scorer_free(&scorer);
+}
+
 #define ON(isa, test)                                                                              \
     {                                                                                              \
 #test " (" isa ")", test, NULL, NULL, isa                                                  \
@@ -313,6 +340,7 @@ int main(void)
         ON_ALL(candidates_may_span_tiles_and_slices),
         ON_ALL(simple_has_no_gradient_beyond_its_clamp),
         ON_ALL(dropout_has_the_gradient_of_its_loss),
+        ON_ALL(close_rows_keep_their_distance),
     };
 
     gs_gemm_init();
