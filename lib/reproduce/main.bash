@@ -14,7 +14,7 @@ source "$share/reproduce/table.bash"
 
 usage() {
     cat <<END
-Usage: graphshard-$study [options] DATA
+Usage: ${0##*/} [options] DATA
 $about
 
   --run-dir DIR        the folder for everything that the runs make [$study.runs]
@@ -33,7 +33,7 @@ $about
   --help, -h           print this help
   --version            print the version
 
-Defaults are in brackets. The same command again continues. See graphshard-$study(1).
+Defaults are in brackets. The same command again continues. See ${0##*/}(1).
 END
 }
 
