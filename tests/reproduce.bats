@@ -41,6 +41,7 @@ quickly() {
 
 @test "the quick form of graphshard-flute runs on the real clients" {
     need_data federated
+    need_hdf5
     [[ -d /usr/share/datasets/fashion-mnist ]] || skip "needs Debian's dataset-fashion-mnist"
     quickly graphshard-flute "$DATA" fashion-lr-sigmoid writers-cnn roles-lstm
 }
