@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "base/cli.h"
+#include "base/room.h"
 #include "formats/clients_pack.h"
 #include "formats/graph_pack.h"
 #include "formats/triples_pack.h"
@@ -13,6 +14,7 @@ static int pack_graph(int argc, char **argv)
                                 .summary = "Pack a graph for node classification into a shard." };
     struct gs_pack_graph_params p = { .seed = 1 };
     const char *in = "-", *out = "-";
+    uint64_t memory = 0;
     struct gs_opt opts[] = {
         GS_ARG("DATA", &in, "a data set's folder, archive or .npz file, or a file of edges"),
         GS_OPT_TEXT("--output|-o", "FILE", &out, "where to write the shard"),
@@ -28,6 +30,8 @@ static int pack_graph(int argc, char **argv)
         GS_OPT_SWITCH("--stratify", &p.stratify, "split each class by itself"),
         GS_OPT_TEXT("--per-class", "A,B", &p.per_class,
                     "so many of each class train and validate; the rest are the test"),
+        GS_OPT_BYTES("--memory", &memory,
+                     "the most to use, spilling to $TMPDIR; 0 for half of what is free"),
         GS_OPT_SEED(&p.seed),
         GS_OPT_TEXT("--unlabelled", "WORDS", &p.unlabelled,
                     "labels that mean no class, in place of nan, -1 and the like"),
@@ -66,6 +70,7 @@ static int pack_graph(int argc, char **argv)
     struct gs_err err;
 
     gs_cli_parse(&cli, argc, argv, opts);
+    gs_room_budget(memory);
     p.first_id_given = gs_opt_given(opts, "--first-id");
     return gs_pack_graph(in, out, &p, &err) < 0 ? gs_report(&err) : GS_OK;
 }
@@ -77,6 +82,7 @@ static int pack_triples(int argc, char **argv)
                                 .summary = "Pack a knowledge graph into a shard." };
     struct gs_pack_triples_params p = { .seed = 1 };
     const char *in = "-", *out = "-";
+    uint64_t memory = 0;
     struct gs_opt opts[] = {
         GS_ARG("DATA", &in,
                "a folder or archive with train.txt and the like, or one table to split"),
@@ -87,6 +93,8 @@ static int pack_triples(int argc, char **argv)
                       "training triples have a weight in column 4"),
         GS_OPT_TEXT("--split-ratio", "A,B,C", &p.split_ratio,
                     "split the triples at random in these shares"),
+        GS_OPT_BYTES("--memory", &memory,
+                     "the most to use, spilling to $TMPDIR; 0 for half of what is free"),
         GS_OPT_SEED(&p.seed),
 
         GS_OPT_HEADING("Loose files"),
@@ -115,6 +123,7 @@ static int pack_triples(int argc, char **argv)
     struct gs_err err;
 
     gs_cli_parse(&cli, argc, argv, opts);
+    gs_room_budget(memory);
     return gs_pack_triples(in, out, &p, &err) < 0 ? gs_report(&err) : GS_OK;
 }
 

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/cli.h"
+#include "base/room.h"
 #include "data/graph_part.h"
 #include "data/triples_part.h"
 #include "formats/assignment.h"
@@ -48,16 +49,19 @@ int main(int argc, char **argv)
         .in = "-",
         .out = "-"
     };
+    uint64_t memory = 0;
     struct gs_opt opts[] = {
         GS_ARG("DATA", &p.in, "a data set, whole or in parts"),
         GS_OPT_U32("--num-parts|-k", "N", &p.part.parts, 1, GS_MAX_PARTS, "number of parts"),
-        GS_OPT_CHOICE("--part-method", "metis|random", &p.part.method, "how to choose them"),
+        GS_OPT_CHOICE("--part-method", GS_PART_METHODS, &p.part.method,
+                      "auto is metis where that fits, and else stream"),
         GS_OPT_TEXT("--assignment", "FILE", &p.part.assignment_name,
                     "take each node's part from this file instead"),
         GS_OPT_SWITCH("--balance-edges", &p.part.balance_edges,
                       "give parts equally many edges or triples; =false not to"),
         GS_OPT_SWITCH("--balance-train", &p.part.balance_train,
                       "and equally many training nodes; =false not to"),
+        GS_OPT_BYTES("--memory", &memory, "the most to use; 0 for all that is allowed"),
         GS_OPT_SEED(&p.part.seed),
         GS_OPT_TEXT("--output|-o", "DIR", &p.out, "the folder to write the parts in"),
         GS_OPT_TEXT("--report", "FILE", &p.report, "write the cut, balance and halo as JSON"),
@@ -72,6 +76,7 @@ int main(int argc, char **argv)
     struct gs_err err;
 
     gs_cli_parse(&cli, argc, argv, opts);
+    gs_room_budget(memory);
     p.count_given = gs_opt_given(opts, "--num-parts");
     return run(&p, &err) < 0 ? gs_report(&err) : GS_OK;
 }

@@ -1,4 +1,5 @@
 #include "base/cli.h"
+#include "base/room.h"
 #include "data/clients_synth.h"
 #include "data/graph_synth.h"
 #include "data/graph_write.h"
@@ -21,6 +22,7 @@ static int synth_graph(int argc, char **argv)
                                        .signal = 2.5,
                                        .seed = 1 };
     const char *path = "-";
+    uint64_t memory = 0;
     struct gs_opt opts[] = {
         GS_OPT_U32("--nodes", "N", &p.nodes, 1, GS_MAX_NODES, "number of nodes"),
         GS_OPT_I64("--edges", "N", &p.edges, -1, 1e12,
@@ -39,6 +41,8 @@ static int synth_graph(int argc, char **argv)
         GS_OPT_REAL("--signal", "X", &p.signal, 0, 1e30,
                     "length of a class's mean features; noise is 1 each"),
         GS_OPT_SEED(&p.seed),
+        GS_OPT_BYTES("--memory", &memory,
+                     "the most to use, spilling to $TMPDIR; 0 for half of what is free"),
         GS_OPT_TEXT("--output|-o", "FILE", &path, "where to write the graph"),
         GS_OPT_END
     };
@@ -47,6 +51,7 @@ static int synth_graph(int argc, char **argv)
     struct gs_err err;
 
     gs_cli_parse(&cli, argc, argv, opts);
+    gs_room_budget(memory);
     bool failed = gs_output_open(&out, path, GS_OUTPUT_SHARD, &err) < 0 ||
                   gs_graph_synth(&graph, &p, &err) < 0 || gs_graph_write(out, &graph, &err) < 0 ||
                   gs_output_commit(out, &err) < 0;
@@ -67,6 +72,7 @@ static int synth_triples(int argc, char **argv)
         .entities = 1000, .relations = 10, .triples = -1, .split_ratio = "0.9,0.05,0.05", .seed = 1
     };
     const char *path = "-";
+    uint64_t memory = 0;
     struct gs_opt opts[] = {
         GS_OPT_U32("--entities", "N", &p.entities, 1, GS_MAX_ENTITIES, "number of entities"),
         GS_OPT_U32("--relations", "N", &p.relations, 1, 1 << 20, "number of relations"),
@@ -75,6 +81,8 @@ static int synth_triples(int argc, char **argv)
         GS_OPT_TEXT("--split-ratio", "A,B,C", &p.split_ratio,
                     "shares of training, validation and test"),
         GS_OPT_SEED(&p.seed),
+        GS_OPT_BYTES("--memory", &memory,
+                     "the most to use, spilling to $TMPDIR; 0 for half of what is free"),
         GS_OPT_TEXT("--output|-o", "FILE", &path, "where to write the triples"),
         GS_OPT_END
     };
@@ -83,6 +91,7 @@ static int synth_triples(int argc, char **argv)
     struct gs_err err;
 
     gs_cli_parse(&cli, argc, argv, opts);
+    gs_room_budget(memory);
     bool failed = gs_output_open(&out, path, GS_OUTPUT_SHARD, &err) < 0 ||
                   gs_triples_synth(&kg, &p, &err) < 0 ||
                   gs_triples_write(out, &kg, NULL, 1, 0, &err) < 0 ||

@@ -26,7 +26,7 @@ assert 0.7 < (g["labels"][s] == g["labels"][t]).mean() < 0.8'
 
 @test "parts hold the same graph, and the report gives their true cut, sizes and halo" {
     gsynth graph --nodes 3000 -o g.shard
-    for method in metis random; do
+    for method in metis stream random; do
         gpart -k 5 --part-method $method g.shard -o g.parts --report $method.json
         gpart -q -k 1 g.parts | cmp - g.shard
         numpy 'import json, sys
@@ -44,22 +44,61 @@ for number, (m, p) in enumerate(parts):
 s, t = shards.edges(g)
 assert report["edge_cut"] == int(m["edge_cut"]) == (part_of[s] != part_of[t]).sum() / 2' $method.json
     done
-    holds '.[0].edge_cut < 0.6 * .[1].edge_cut and (.[0].balance | all(. < 1.06))' metis.json random.json
+    for method in metis stream; do
+        holds '.[0].edge_cut < 0.6 * .[1].edge_cut and (.[0].balance | all(. < 1.06))' $method.json random.json
+    done
     holds '.nodes == [600, 600, 600, 600, 600] and .train == [60, 60, 60, 60, 60]' random.json
+}
+
+@test "streaming cuts nearly as few links as METIS in communities, a mesh and stars, and balances" {
+    gsynth graph --nodes 20000 --edges 400000 --features 1 --classes 47 --train 1600 -o communities
+    seq 0 22499 | awk '$1 % 150 < 149 { print $1, $1 + 1 } $1 < 22350 { print $1, $1 + 150 }' |
+        gpack graph -q --no-header edges --directed -o mesh
+    seq 500 29999 | awk '{ print $1, $1 % 500 } $1 % 9 == 0 { print $1 % 500, ($1 + $1 % 7 + 1) % 500 }' |
+        gpack graph -q --no-header edges -o stars
+    for graph in communities mesh stars; do
+        for parts in 4 16; do
+            for method in metis stream; do
+                gpart -q -k $parts --part-method $method $graph --report $method.json >/dev/null
+            done
+            cat metis.json stream.json
+            holds '.[1].edge_cut < 1.5 * .[0].edge_cut and (.[1].balance | all(. <= 1.03))' metis.json stream.json
+        done
+    done
+}
+
+@test "streaming depends on the seed, but not on how the graph arrives" {
+    gsynth graph --nodes 3000 -o g.shard
+    gpart -q --part-method stream g.shard >want
+    gpart -q -k 70 --part-method random g.shard | gpart -q --part-method stream | cmp - want
+    run ! cmp -s want <(gpart -q --part-method stream --seed 2 g.shard)
+}
+
+@test "the halo is right for a directed graph in many parts" {
+    seq 3000 | awk '{ print $1 % 997, $1 * $1 % 1009 }' | gpack graph -q --directed -o g.shard
+    gpart -q -k 130 --part-method stream g.shard -o g.parts --report report.json
+    numpy 'import json
+for number, halo in enumerate(json.load(open("report.json"))["halo"]):
+    _, p = shards.read(f"g.parts/part-{number:05}.shard")
+    assert halo == len(set(p["sources"]) - set(range(*p["part_starts"][number:number + 2])))'
 }
 
 @test "each balance can be turned off" {
     gsynth graph --nodes 3000 --train 100 -o g.shard
-    gpart -q -k 8 g.shard -o a --report both.json
-    gpart -q -k 8 g.shard -o b --report neither.json --balance_edges=false --balance_train=false
-    holds '.[0].balance.edges < .[1].balance.edges and .[0].balance.train < .[1].balance.train' both.json neither.json
+    for method in metis stream; do
+        gpart -q -k 8 --part-method $method g.shard -o a --report both.json
+        gpart -q -k 8 --part-method $method g.shard -o b --report neither.json --balance_edges=false --balance_train=false
+        holds '.[0].balance.edges < .[1].balance.edges and .[0].balance.train < .[1].balance.train' both.json neither.json
+    done
 }
 
 @test "no part of a tiny or edgeless graph is left empty" {
     for edges in 0 20; do
         for parts in 1 8 10; do
-            gsynth graph --nodes 10 --edges $edges | gpart -q -k $parts -o g.parts --report report.json
-            holds "(.nodes | length == $parts and min > 0 and add == 10)" report.json
+            for method in metis stream; do
+                gsynth graph --nodes 10 --edges $edges | gpart -q -k $parts --part-method $method -o g.parts --report report.json
+                holds "(.nodes | length == $parts and min > 0 and add == 10)" report.json
+            done
         done
     done
     fails 1 'gpart: 10 nodes cannot fill 11 parts' gpart -k 11 g.parts -o more

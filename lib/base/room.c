@@ -1,6 +1,7 @@
 #include "base/room.h"
 
 #include <limits.h>
+#include <malloc.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,6 +9,13 @@
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
+
+enum {
+    MIB = 1 << 20,
+    FIXED_BUFFERS = 6 * MIB /* of readers, spools and writers, and code that has yet to run */
+};
+
+static double budget = INFINITY;
 
 /* Word number `index` of a file's first line, or `otherwise` if that is no number. */
 static double number_in(const char *path, int index, double otherwise)
@@ -62,15 +70,85 @@ static double limit(void)
     return least;
 }
 
+static double mapped(void)
+{
+    return number_in("/proc/self/statm", 0, 0) * (double)sysconf(_SC_PAGESIZE);
+}
+
+static double held(void)
+{
+#ifdef __SANITIZE_ADDRESS__ /* most of it would be the sanitizer's */
+    return 0;
+#else
+    return number_in("/proc/self/statm", 1, 0) * (double)sysconf(_SC_PAGESIZE);
+#endif
+}
+
+/* What the machine can give without swapping, with others' programs as they are now. */
+static double available(void)
+{
+    static const char key[] = "MemAvailable:";
+    FILE *file = fopen("/proc/meminfo", "re");
+    double bytes = INFINITY;
+    char line[128];
+
+    while (file && fgets(line, sizeof line, file))
+        if (strncmp(line, key, strlen(key)) == 0)
+            bytes = 1024 * strtod(line + strlen(key), NULL);
+    if (file)
+        fclose(file);
+    return bytes;
+}
+
+static double left_by_system(void)
+{
+    struct rlimit space;
+    double left = limit() - held();
+
+    if (getrlimit(RLIMIT_AS, &space) == 0)
+        left = fmin(left, (double)space.rlim_cur - mapped());
+    return fmax(left, 0);
+}
+
+void gs_room_budget(uint64_t bytes)
+{
+    budget = bytes ? (double)bytes : INFINITY;
+    if (bytes) /* or else the C library keeps freed blocks of up to 32 MB */
+        mallopt(M_MMAP_THRESHOLD, MIB / 2);
+}
+
+double gs_room_left(void)
+{
+    return fmax(fmin(left_by_system(), budget - held()), 0);
+}
+
+static int expect(double bytes, struct gs_err *err)
+{
+    const double left = left_by_system(), total = held() + bytes;
+
+    if (bytes > left)
+        return gs_fail(err, "out of memory: %.0f MB more are needed, and %.0f MB are left",
+                       bytes / 1e6, left / 1e6);
+    if (total > budget) /* what is held varies a little from run to run */
+        return gs_fail(err, "--memory is too small: at least %.0fM are needed",
+                       ceil(total / MIB) + 1);
+    return 0;
+}
+
 int gs_expect_room(double bytes, struct gs_err *err)
 {
-    if (bytes < 32e6)
-        return 0;
-    const double held = number_in("/proc/self/statm", 1, 0) * (double)sysconf(_SC_PAGESIZE);
-    const double left = fmax(limit() - held, 0);
+    return bytes < (isinf(budget) ? 32e6 : MIB) ? 0 : expect(bytes, err);
+}
 
-    if (bytes <= left)
-        return 0;
-    return gs_fail(err, "out of memory: %.0f MB more are needed, and %.0f MB are left", bytes / 1e6,
-                   left / 1e6);
+int gs_room_spare(uint64_t *spare, double resident, struct gs_err *err)
+{
+    const double taken = resident + FIXED_BUFFERS;
+
+    if (expect(taken + GS_LEAST_SPARE, err) < 0)
+        return -1;
+    const double rest =
+        isinf(budget) ? (fmin(gs_room_left(), available()) - taken) / 2 : gs_room_left() - taken;
+
+    *spare = (uint64_t)fmin(fmax(rest, GS_LEAST_SPARE), 0x1p62);
+    return 0;
 }

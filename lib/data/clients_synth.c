@@ -1,6 +1,7 @@
 #include "data/clients_synth.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/random.h"

@@ -1,13 +1,16 @@
-/* A whole graph in memory, in original order: what gpack and gsynth make and gpart divides.
- * Trainers hold only a share (data/graph_share.h). */
+/* A whole graph in original order: what gpack and gsynth make and gpart divides. What it has for
+ * each node is in memory, and its bulk may be spooled. Trainers hold only a share
+ * (data/graph_share.h). */
 #ifndef GS_DATA_GRAPH_H
 #define GS_DATA_GRAPH_H
 
 #include "data/names.h"
+#include "data/regroup.h"
 #include "data/split.h"
-#include "data/spool.h"
 
 enum { GS_MAX_NODES = INT32_MAX, GS_MAX_WIDTH = 1 << 24, GS_UNLABELLED = -1 };
+
+enum gs_bulk { GS_SOURCES, GS_FEATURES, GS_TARGETS, GS_BULKS };
 
 /* Zeroed, it is empty. It owns its arrays, which come from gs_alloc.
  * In a multi-label graph a node has any number of classes, which `targets` marks. Its label is
@@ -18,13 +21,31 @@ struct gs_graph {
     uint64_t *offsets;              /* [nodes + 1]: v's in-list is sources[offsets[v]...] */
     uint32_t *sources;              /* each in-list ascends */
     float *features;                /* [nodes][width] */
-    struct gs_spool
-        *spooled;     /* if not NULL it has those rows instead, and is not the graph's own */
-    int32_t *labels;  /* below `classes`, or GS_UNLABELLED */
-    uint8_t *targets; /* [nodes][classes], each 0 or 1; NULL unless multi-label */
-    uint8_t *split;   /* enum gs_split; nodes in a set have labels */
+    int32_t *labels;                /* below `classes`, or GS_UNLABELLED */
+    uint8_t *targets;               /* [nodes][classes], each 0 or 1; only if multi-label */
+    uint8_t *split;                 /* enum gs_split; nodes in a set have labels */
     struct gs_names node_names, class_names; /* empty where numbers are the names */
+
+    struct gs_spool spooled[GS_BULKS]; /* for each of those three arrays that is NULL */
+    uint64_t spare; /* memory for work on the graph, besides arrays by node (base/room.h) */
 };
+
+/* One of the three, wherever it is, to be read while the graph lasts; and its rows' sizes. */
+struct gs_spool gs_graph_bulk(const struct gs_graph *graph, enum gs_bulk bulk);
+struct gs_row_sizes gs_graph_row_sizes(const struct gs_graph *graph, enum gs_bulk bulk);
+
+static inline bool gs_graph_is_multi_label(const struct gs_graph *graph)
+{
+    return graph->targets || graph->spooled[GS_TARGETS].size;
+}
+
+/* Node v's in-list, through a window on the sources; or NULL. */
+GS_MUST_USE static inline const uint32_t *
+gs_in_list(struct gs_window *sources, const uint64_t *offsets, uint32_t v, struct gs_err *err)
+{
+    return gs_window_at(sources, offsets[v] * sizeof(uint32_t),
+                        (offsets[v + 1] - offsets[v]) * sizeof(uint32_t), err);
+}
 
 struct gs_edge {
     uint32_t source, target;
@@ -40,6 +61,11 @@ struct gs_edge_counts {
 GS_MUST_USE int gs_graph_connect(struct gs_graph *graph, const struct gs_edge *edges,
                                  uint64_t count, struct gs_edge_counts *changes,
                                  struct gs_err *err);
+
+/* Likewise from a spool of edges, which it frees, and within graph->spare. If that is too little,
+ * the sources are spooled too. */
+GS_MUST_USE int gs_graph_connect_spool(struct gs_graph *graph, struct gs_spool *edges,
+                                       struct gs_edge_counts *changes, struct gs_err *err);
 
 /* Give a graph without features five: log(1 + x) of each node's in-degree, and of the least,
  * greatest, mean and deviation of its neighbours'. */

@@ -1,9 +1,10 @@
 /* From a list of edges to sorted in-lists. Scattering edges straight to their targets would miss
  * the cache on each, so they go to a few buckets of neighbouring targets first, and each bucket is
- * then sorted inside the cache. */
+ * then sorted inside the cache. Where memory is too small for that, they go through a sorter. */
 #include <string.h>
 
 #include "data/graph.h"
+#include "data/sorter.h"
 
 enum { BUCKET_SIZE = 1 << 15, MOST_BUCKETS = 1 << 11, LOCAL_BITS = 16, DIGIT_BITS = 11 };
 
@@ -11,17 +12,35 @@ enum { BUCKET_SIZE = 1 << 15, MOST_BUCKETS = 1 << 11, LOCAL_BITS = 16, DIGIT_BIT
  * is sorted, the target's place in the bucket stands in the upper half of a 64-bit key. */
 struct builder {
     struct gs_graph *g;
+    struct gs_window edges;
     unsigned shift; /* from a target to its bucket */
     uint64_t buckets;
     uint64_t *ends;    /* of the buckets' entries, which are in g->sources */
     uint16_t *locals;  /* beside them */
     uint64_t *keys[2]; /* each has room for the largest bucket */
     uint64_t *places;  /* by digit */
+    struct gs_sorter sorter;
     uint64_t kept, listed, loops;
 };
 
-static void count_entries(struct builder *b, const struct gs_edge *edges, uint64_t count)
+typedef int edge_visitor(struct builder *b, const struct gs_edge *edges, uint64_t count,
+                         struct gs_err *err);
+
+static int visit_edges(struct builder *b, edge_visitor *visit, struct gs_err *err)
 {
+    for (uint64_t at = 0; at < b->edges.spool.size; at = b->edges.end) {
+        const struct gs_edge *edges = gs_window_at(&b->edges, at, sizeof *edges, err);
+
+        if (!edges || visit(b, edges, (b->edges.end - at) / sizeof *edges, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int count_entries(struct builder *b, const struct gs_edge *edges, uint64_t count,
+                         struct gs_err *err)
+{
+    (void)err;
     for (const struct gs_edge *e = edges; e < edges + count; e++) {
         const bool link = !b->g->directed && e->source != e->target;
 
@@ -29,6 +48,7 @@ static void count_entries(struct builder *b, const struct gs_edge *edges, uint64
         b->ends[e->source >> b->shift] += link;
         b->loops += !b->g->directed && !link;
     }
+    return 0;
 }
 
 /* Turn sizes into starts, and return the largest size. */
@@ -54,8 +74,12 @@ static inline void place(const struct builder *b, uint32_t target, uint32_t entr
     b->locals[at] = (uint16_t)(target & ((1U << b->shift) - 1));
 }
 
-static void scatter(struct builder b, const struct gs_edge *edges, uint64_t count)
+static int scatter(struct builder *builder, const struct gs_edge *edges, uint64_t count,
+                   struct gs_err *err)
 {
+    const struct builder b = *builder; /* so that no store can alias it */
+
+    (void)err;
     for (const struct gs_edge *e = edges; e < edges + count; e++) {
         const bool link = !b.g->directed && e->source != e->target;
 
@@ -64,6 +88,7 @@ static void scatter(struct builder b, const struct gs_edge *edges, uint64_t coun
         if (link)
             place(&b, e->source, 2 * e->target);
     }
+    return 0;
 }
 
 /* A stable sort of keys[0] by `bits` bits from `low` up. */
@@ -113,7 +138,70 @@ static void finish_bucket(struct builder *b, uint64_t bucket)
     b->listed += listed;
 }
 
-static int build(struct builder *b, const struct gs_edge *edges, uint64_t count, struct gs_err *err)
+static int build_in_memory(struct builder *b, uint64_t entries, uint64_t largest,
+                           struct gs_err *err)
+{
+    if (!(b->g->sources = gs_alloc(entries, sizeof *b->g->sources, err)) ||
+        !(b->locals = gs_alloc(entries, sizeof *b->locals, err)) ||
+        !(b->places = gs_alloc(1U << gs_max(b->shift, DIGIT_BITS), sizeof *b->places, err)) ||
+        !(b->keys[0] = gs_alloc(largest, sizeof *b->keys[0], err)) ||
+        !(b->keys[1] = gs_alloc(largest, sizeof *b->keys[1], err)) ||
+        visit_edges(b, scatter, err) < 0)
+        return -1;
+    for (uint64_t bucket = 0; bucket < b->buckets; bucket++)
+        finish_bucket(b, bucket);
+    b->g->spare -= entries * sizeof *b->g->sources;
+    return 0;
+}
+
+static int add_key(struct builder *b, uint64_t target, uint32_t entry, struct gs_err *err)
+{
+    const uint64_t key = target << 32 | entry;
+
+    return gs_sorter_put(&b->sorter, &key, err);
+}
+
+static int add_keys(struct builder *b, const struct gs_edge *edges, uint64_t count,
+                    struct gs_err *err)
+{
+    for (const struct gs_edge *e = edges; e < edges + count; e++) {
+        const bool link = !b->g->directed && e->source != e->target;
+
+        if (((b->g->directed || link) && add_key(b, e->target, 2 * e->source + 1, err) < 0) ||
+            (link && add_key(b, e->source, 2 * e->target, err) < 0))
+            return -1;
+    }
+    return 0;
+}
+
+static int build_in_spool(struct builder *b, struct gs_spool *edges, uint64_t entries,
+                          struct gs_err *err)
+{
+    struct gs_graph *g = b->g;
+    uint64_t previous = UINT64_MAX;
+    const uint64_t *key;
+    int rc;
+
+    if (gs_sorter_start(&b->sorter, 1, 1, entries, g->spare, err) < 0 ||
+        visit_edges(b, add_keys, err) < 0)
+        return -1;
+    gs_spool_free(edges);
+    if (gs_sorter_sort(&b->sorter, err) < 0)
+        return -1;
+    while ((rc = gs_sorter_next(&b->sorter, &key, err)) > 0) {
+        const bool repeat = !g->directed && *key >> 1 == previous >> 1;
+        const uint32_t source = (uint32_t)*key >> 1;
+
+        b->listed += *key & 1 & ~(repeat & previous);
+        previous = *key | (repeat & previous);
+        if (!repeat && gs_spool_put(&g->spooled[GS_SOURCES], &source, sizeof source, err) < 0)
+            return -1;
+        g->offsets[1 + (*key >> 32)] = b->kept += !repeat;
+    }
+    return rc;
+}
+
+static int build(struct builder *b, struct gs_spool *edges, uint64_t count, struct gs_err *err)
 {
     struct gs_graph *g = b->g;
     const uint64_t entries = count * (g->directed ? 1 : 2);
@@ -123,39 +211,49 @@ static int build(struct builder *b, const struct gs_edge *edges, uint64_t count,
         b->shift++;
     b->buckets = (g->nodes >> b->shift) + 1;
     if (!(g->offsets = gs_zalloc(g->nodes + UINT64_C(1), sizeof *g->offsets, err)) ||
-        !(g->sources = gs_alloc(entries, sizeof *g->sources, err)) ||
-        !(b->locals = gs_alloc(entries, sizeof *b->locals, err)) ||
         !(b->ends = gs_zalloc(b->buckets, sizeof *b->ends, err)) ||
-        !(b->places = gs_alloc(1U << gs_max(b->shift, DIGIT_BITS), sizeof *b->places, err)))
+        visit_edges(b, count_entries, err) < 0)
         return -1;
-    count_entries(b, edges, count);
     const uint64_t largest = accumulate(b->ends, b->buckets);
+    const bool fits =
+        entries * (sizeof *g->sources + sizeof *b->locals) + 2 * largest * sizeof *b->keys[0] <=
+        g->spare;
 
-    if (!(b->keys[0] = gs_alloc(largest, sizeof *b->keys[0], err)) ||
-        !(b->keys[1] = gs_alloc(largest, sizeof *b->keys[1], err)))
+    if ((fits ? build_in_memory(b, entries, largest, err)
+              : build_in_spool(b, edges, entries, err)) < 0)
         return -1;
-    scatter(*b, edges, count);
-    for (uint64_t bucket = 0; bucket < b->buckets; bucket++)
-        finish_bucket(b, bucket);
     for (uint32_t v = 0; v < g->nodes; v++) /* an empty list ends where the one before it does */
         g->offsets[v + 1] = gs_max(g->offsets[v + 1], g->offsets[v]);
     return 0;
 }
 
-int gs_graph_connect(struct gs_graph *g, const struct gs_edge *edges, uint64_t count,
-                     struct gs_edge_counts *changes, struct gs_err *err)
+int gs_graph_connect_spool(struct gs_graph *g, struct gs_spool *edges,
+                           struct gs_edge_counts *changes, struct gs_err *err)
 {
-    struct builder b = { .g = g };
+    const uint64_t count = edges->size / sizeof(struct gs_edge);
+    struct builder b = { .g = g, .edges.spool = *edges };
     const int rc = build(&b, edges, count, err);
 
     if (changes)
         *changes = (struct gs_edge_counts){ .reversed = b.kept - b.listed,
                                             .merged = count - b.loops - b.listed,
                                             .loops = b.loops };
+    gs_sorter_free(&b.sorter);
+    gs_window_free(&b.edges);
+    gs_spool_free(edges);
     free(b.ends);
     free(b.locals);
     free(b.keys[0]);
     free(b.keys[1]);
     free(b.places);
     return rc;
+}
+
+int gs_graph_connect(struct gs_graph *g, const struct gs_edge *edges, uint64_t count,
+                     struct gs_edge_counts *changes, struct gs_err *err)
+{
+    struct gs_spool list = gs_spool_of_memory(edges, count * sizeof *edges);
+
+    g->spare = UINT64_MAX;
+    return gs_graph_connect_spool(g, &list, changes, err);
 }

@@ -2,25 +2,45 @@
 
 #include "data/graph_read.h"
 #include "data/graph_write.h"
-#include "data/layout.h"
 
 enum { NODES, EDGES, TRAIN, HALO, FIGURES };
 
 /* Only the links of `to` are set. */
 static int symmetrise(struct gs_graph *to, const struct gs_graph *g, struct gs_err *err)
 {
-    struct gs_edge *edges = gs_alloc(g->offsets[g->nodes], sizeof *edges, err);
+    struct gs_window sources = { .spool = gs_graph_bulk(g, GS_SOURCES) };
+    struct gs_spool edges = { 0 };
 
-    if (!edges)
-        return -1;
-    for (uint32_t v = 0; v < g->nodes; v++)
-        for (uint64_t e = g->offsets[v]; e < g->offsets[v + 1]; e++)
-            edges[e] = (struct gs_edge){ g->sources[e], v };
-    to->nodes = g->nodes;
-    int rc = gs_graph_connect(to, edges, g->offsets[g->nodes], NULL, err);
+    *to = (struct gs_graph){ .nodes = g->nodes, .spare = g->spare };
+    int rc = gs_spool_plan(&edges, (double)g->offsets[g->nodes] * sizeof(struct gs_edge),
+                           &to->spare, err);
 
-    free(edges);
+    for (uint32_t v = 0; rc == 0 && v < g->nodes; v++) {
+        const uint32_t *list = gs_in_list(&sources, g->offsets, v, err);
+
+        rc = list ? 0 : -1;
+        for (uint64_t i = 0; rc == 0 && i < g->offsets[v + 1] - g->offsets[v]; i++)
+            rc = gs_spool_put(&edges, &(struct gs_edge){ list[i], v }, sizeof(struct gs_edge), err);
+    }
+    if (rc == 0)
+        rc = gs_graph_connect_spool(to, &edges, NULL, err);
+    gs_window_free(&sources);
+    gs_spool_free(&edges);
     return rc;
+}
+
+static int count_cut(uint64_t *cut, const struct gs_graph *links, const uint32_t *part_of,
+                     struct gs_err *err)
+{
+    struct gs_window sources = { .spool = gs_graph_bulk(links, GS_SOURCES) };
+    const uint32_t *list;
+    uint32_t v = 0;
+
+    for (; v < links->nodes && (list = gs_in_list(&sources, links->offsets, v, err)); v++)
+        for (uint64_t i = 0; i < links->offsets[v + 1] - links->offsets[v]; i++)
+            *cut += part_of[list[i]] < part_of[v];
+    gs_window_free(&sources);
+    return v < links->nodes ? -1 : 0;
 }
 
 static int assign(uint32_t *part_of, const struct gs_graph *g, const struct gs_part_params *p,
@@ -34,18 +54,49 @@ static int assign(uint32_t *part_of, const struct gs_graph *g, const struct gs_p
     for (uint32_t v = 0; rc == 0 && v < g->nodes; v++)
         training[v] = g->split[v] == GS_TRAIN;
     if (rc == 0) {
-        const struct gs_part_problem problem = { g->nodes, links->offsets, links->sources,
-                                                 p->balance_edges ? g->offsets : NULL,
-                                                 p->balance_train ? training : NULL };
+        const struct gs_part_problem problem = {
+            .nodes = g->nodes,
+            .offsets = links->offsets,
+            .links = gs_graph_bulk(links, GS_SOURCES),
+            .load_offsets = p->balance_edges ? g->offsets : NULL,
+            .marked = p->balance_train ? training : NULL,
+            .spare = links->spare,
+        };
 
         report->links = links->offsets[g->nodes] / 2;
         rc = gs_partition(part_of, &problem, p, err);
     }
-    for (uint32_t v = 0; rc == 0 && v < g->nodes; v++)
-        for (uint64_t e = links->offsets[v]; e < links->offsets[v + 1]; e++)
-            report->cut += part_of[links->sources[e]] < part_of[v];
+    if (rc == 0)
+        rc = count_cut(&report->cut, links, part_of, err);
     gs_graph_free(&undirected);
     free(training);
+    return rc;
+}
+
+/* The halos of the 64 parts from `first`, in one pass. `met_by` has a bit for each of them. */
+static int measure_halos(uint64_t *halos, uint64_t *met_by, const struct gs_graph *g,
+                         const uint32_t *part_of, uint32_t first, struct gs_err *err)
+{
+    struct gs_window sources = { .spool = gs_graph_bulk(g, GS_SOURCES) };
+    int rc = 0;
+
+    for (uint32_t v = 0; v < g->nodes; v++)
+        met_by[v] = part_of[v] - first < 64 ? UINT64_C(1) << (part_of[v] - first) : 0;
+    for (uint32_t v = 0; rc == 0 && v < g->nodes; v++) {
+        if (part_of[v] - first >= 64)
+            continue;
+        const uint32_t *list = gs_in_list(&sources, g->offsets, v, err);
+        const uint64_t bit = UINT64_C(1) << (part_of[v] - first);
+        uint64_t met = 0;
+
+        for (uint64_t i = 0; list && i < g->offsets[v + 1] - g->offsets[v]; i++) {
+            met += !(met_by[list[i]] & bit);
+            met_by[list[i]] |= bit;
+        }
+        halos[part_of[v]] += met;
+        rc = list ? 0 : -1;
+    }
+    gs_window_free(&sources);
     return rc;
 }
 
@@ -53,24 +104,16 @@ static int assign(uint32_t *part_of, const struct gs_graph *g, const struct gs_p
 static int measure(uint64_t *counts, const struct gs_graph *g, const uint32_t *part_of,
                    uint32_t parts, struct gs_err *err)
 {
-    uint32_t *met_by = gs_zalloc(g->nodes, sizeof *met_by, err); /* the last such part, plus one */
-    struct gs_layout layout = { 0 };
-    int rc = met_by ? gs_layout_init(&layout, g->nodes, part_of, parts, err) : -1;
+    uint64_t *met_by = gs_alloc(g->nodes, sizeof *met_by, err);
+    int rc = met_by ? 0 : -1;
 
-    for (uint32_t i = 0; rc == 0 && i < g->nodes; i++) {
-        uint32_t v = layout.originals[i], part = part_of[v];
-
-        counts[NODES * parts + part]++;
-        counts[EDGES * parts + part] += g->offsets[v + 1] - g->offsets[v];
-        counts[TRAIN * parts + part] += g->split[v] == GS_TRAIN;
-        for (uint64_t e = g->offsets[v]; e < g->offsets[v + 1]; e++) {
-            uint32_t u = g->sources[e];
-
-            counts[HALO * parts + part] += part_of[u] != part && met_by[u] != part + 1;
-            met_by[u] = part + 1;
-        }
+    for (uint32_t v = 0; v < g->nodes; v++) {
+        counts[NODES * parts + part_of[v]]++;
+        counts[EDGES * parts + part_of[v]] += g->offsets[v + 1] - g->offsets[v];
+        counts[TRAIN * parts + part_of[v]] += g->split[v] == GS_TRAIN;
     }
-    gs_layout_free(&layout);
+    for (uint32_t first = 0; rc == 0 && first < parts; first += 64)
+        rc = measure_halos(counts + HALO * parts, met_by, g, part_of, first, err);
     free(met_by);
     return rc;
 }
@@ -109,7 +152,8 @@ int gs_graph_part(struct gs_set *set, const struct gs_part_params *p, struct gs_
     struct gs_graph_cut cut = { 0 };
     int rc = -1;
 
-    if (gs_graph_read(&g, set, err) == 0 && gs_graph_cut(&cut, &g, p, err) == 0 &&
+    if (gs_graph_open(&g, set, GS_CUT_BYTES_PER_NODE, GS_CUT_SPARE, err) == 0 &&
+        gs_graph_cut(&cut, &g, p, err) == 0 &&
         gs_graph_write_parts(out, &g, cut.part_of, p->parts, cut.report.cut, err) == 0 &&
         gs_output_commit(out, err) == 0)
         rc = gs_part_report(&cut.report, report, err);

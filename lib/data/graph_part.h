@@ -4,8 +4,12 @@
 
 #include "data/graph.h"
 #include "data/part_report.h"
-#include "data/partition.h"
+#include "data/part_stream.h"
 #include "shard/set.h"
+
+/* The memory that a cut needs besides the graph; and the most that buffers take, as more would gain
+ * little. METIS comes on top. */
+enum { GS_CUT_BYTES_PER_NODE = 13 + GS_STREAM_BYTES_PER_NODE, GS_CUT_SPARE = 64 << 20 };
 
 /* Each node's part, and how good that is. */
 struct gs_graph_cut {

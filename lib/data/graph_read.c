@@ -3,9 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "data/layout.h"
-
-static int inconsistent(const struct gs_record *r, const char *what, struct gs_err *err)
+int gs_graph_invalid(const struct gs_record *r, const char *what, struct gs_err *err)
 {
     return gs_fail(err, "%s: not a valid graph: %s", r->name, what);
 }
@@ -27,7 +25,7 @@ int gs_graph_info_read(struct gs_graph_info *info, const struct gs_record *r, st
             return -1;
     info->multi_label = multi_label != NULL;
     if (multi_label && (strcmp(multi_label, "true") != 0 || info->classes == 0))
-        return inconsistent(r, "multi_label must be true, and needs classes", err);
+        return gs_graph_invalid(r, "multi_label must be true, and needs classes", err);
     return 0;
 }
 
@@ -58,7 +56,7 @@ static int read_offsets(struct gs_graph *g, struct piece *p, struct gs_err *err)
         return -1;
     for (uint64_t i = 0; i < p->count; i++)
         if (offsets[i] > offsets[i + 1] || offsets[i + 1] > sources->shape[0])
-            return inconsistent(p->record, "an in-list lies outside the edges", err);
+            return gs_graph_invalid(p->record, "an in-list lies outside the edges", err);
     p->first_edge = offsets[0];
     for (uint64_t i = 0; i <= p->count; i++)
         offsets[i] += before - p->first_edge;
@@ -73,14 +71,14 @@ static int check_piece(const struct gs_graph_slice *s, const struct gs_graph_inf
     for (uint64_t v = p->at; v < p->at + p->count; v++) {
         if (s->originals[v] >= info->nodes || s->first_edges[v] > info->edges ||
             g->offsets[v + 1] - g->offsets[v] > gs_min(info->edges - s->first_edges[v], UINT32_MAX))
-            return inconsistent(p->record, "a node or edge id is out of range", err);
+            return gs_graph_invalid(p->record, "a node or edge id is out of range", err);
         if (g->split[v] >= GS_SPLITS || g->labels[v] >= (int64_t)info->classes ||
             g->labels[v] < (g->split[v] == GS_UNSPLIT ? GS_UNLABELLED : 0))
-            return inconsistent(p->record, "a label or split is out of range", err);
+            return gs_graph_invalid(p->record, "a label or split is out of range", err);
     }
     for (uint64_t e = g->offsets[p->at]; e < g->offsets[p->at + p->count]; e++)
         if (g->sources[e] >= info->nodes)
-            return inconsistent(p->record, "an edge comes from no node", err);
+            return gs_graph_invalid(p->record, "an edge comes from no node", err);
     return 0;
 }
 
@@ -95,7 +93,7 @@ static int read_targets(const struct gs_graph *g, const struct piece *p, struct 
         for (uint32_t c = 0; c < g->classes; c++)
             bits |= g->targets[v * g->classes + c];
         if (g->labels[v] > 0 || bits > (g->labels[v] == GS_UNLABELLED ? 0 : 1))
-            return inconsistent(p->record, "a label or target is out of range", err);
+            return gs_graph_invalid(p->record, "a label or target is out of range", err);
     }
     return 0;
 }
@@ -187,103 +185,4 @@ void gs_graph_slice_free(struct gs_graph_slice *s)
     gs_graph_free(&s->graph);
     free(s->originals);
     free(s->first_edges);
-}
-
-/* Fill `g` with the slice's nodes in original order. numbers[v] is where the slice has node v. */
-static int reorder(struct gs_graph *g, const struct gs_graph_slice *s, const uint32_t *numbers,
-                   struct gs_err *err)
-{
-    const struct gs_graph *from = &s->graph;
-    size_t n = from->nodes, row_size = from->width * sizeof *g->features;
-
-    *g = (struct gs_graph){ .nodes = from->nodes,
-                            .width = from->width,
-                            .classes = from->classes,
-                            .directed = from->directed };
-    if (!(g->offsets = gs_zalloc(n + 1, sizeof *g->offsets, err)) ||
-        !(g->sources = gs_alloc(from->offsets[n], sizeof *g->sources, err)) ||
-        !(g->features = gs_alloc(n, row_size, err)) ||
-        !(g->labels = gs_alloc(n, sizeof *g->labels, err)) ||
-        (from->targets && !(g->targets = gs_alloc(n, g->classes, err))) ||
-        !(g->split = gs_alloc(n, sizeof *g->split, err)))
-        return -1;
-    for (size_t v = 0; v < n; v++) {
-        size_t i = numbers[v];
-        uint64_t next = g->offsets[v];
-
-        for (uint64_t e = from->offsets[i]; e < from->offsets[i + 1]; e++)
-            g->sources[next++] = s->originals[from->sources[e]];
-        g->offsets[v + 1] = next;
-        memcpy(g->features + v * g->width, from->features + i * g->width, row_size);
-        g->labels[v] = from->labels[i];
-        if (from->targets)
-            memcpy(g->targets + v * g->classes, from->targets + i * g->classes, g->classes);
-        g->split[v] = from->split[i];
-    }
-    return 0;
-}
-
-static int read_names(struct gs_graph *g, struct gs_set *set, const uint64_t *starts,
-                      const uint32_t *numbers, struct gs_err *err)
-{
-    struct gs_names names = { 0 };
-    int rc = 0;
-
-    for (uint32_t part = 0; rc == 0 && part < set->id.parts; part++) {
-        const struct gs_record *r = gs_set_part(set, part, err);
-
-        rc = r ? gs_names_read(&names, r, "gs.node_names", starts[part + 1] - starts[part], err)
-               : -1;
-        if (rc == 0 && part == 0)
-            rc = gs_names_read(&g->class_names, r, "gs.class_names", g->classes, err);
-    }
-    for (uint32_t v = 0; rc == 0 && v < names.count && names.count == g->nodes; v++) {
-        const char *name = gs_name(&names, numbers[v]);
-
-        rc = gs_names_add(&g->node_names, name, strlen(name), err);
-    }
-    gs_names_free(&names);
-    return rc;
-}
-
-int gs_graph_read(struct gs_graph *g, struct gs_set *set, struct gs_err *err)
-{
-    const struct gs_record *r;
-    struct gs_graph_info info;
-    struct gs_graph_slice all = { 0 };
-    uint64_t *starts = NULL, data_id;
-    uint32_t *numbers = NULL;
-    int rc = -1;
-
-    *g = (struct gs_graph){ 0 };
-    if (gs_set_expect(set, "graph", err) < 0 || !(r = gs_set_part(set, 0, err)) ||
-        gs_graph_info_read(&info, r, err) < 0 ||
-        !(starts = gs_layout_read_starts(r, info.nodes, err)) ||
-        gs_graph_slice_read(&all, set, &info, starts, 0, info.nodes, err) < 0 ||
-        !(all.graph.features = gs_alloc(info.nodes, info.width * sizeof(float), err)) ||
-        gs_graph_features_read(all.graph.features, set, &info, starts, 0, info.nodes, err) < 0 ||
-        !(numbers = gs_zalloc(info.nodes, sizeof *numbers, err)))
-        goto done;
-    for (uint32_t i = 0; i < info.nodes; i++)
-        numbers[all.originals[i]] = i;
-    for (uint32_t v = 0; v < info.nodes; v++)
-        if (all.originals[numbers[v]] != v) {
-            inconsistent(r, "two nodes have one id", err);
-            goto done;
-        }
-    if (set->id.parts == 1) { /* already in order: spare the copy */
-        *g = all.graph;
-        all.graph = (struct gs_graph){ 0 };
-    } else if (reorder(g, &all, numbers, err) < 0) {
-        goto done;
-    }
-    if (read_names(g, set, starts, numbers, err) < 0 || gs_graph_data_id(g, &data_id, err) < 0)
-        goto done;
-    rc = data_id == info.data_id ? 0
-                                 : inconsistent(r, "its content does not match its data_id", err);
-done:
-    free(numbers);
-    free(starts);
-    gs_graph_slice_free(&all);
-    return rc;
 }

@@ -15,6 +15,9 @@ struct gs_graph_info {
 GS_MUST_USE int gs_graph_info_read(struct gs_graph_info *info, const struct gs_record *record,
                                    struct gs_err *err);
 
+/* Say what is wrong with a record, and yield -1. */
+int gs_graph_invalid(const struct gs_record *record, const char *what, struct gs_err *err);
+
 /* A range of nodes in the set's numbering, with their in-lists. Zeroed, it is empty. */
 struct gs_graph_slice {
     struct gs_graph graph; /* of these nodes alone, except that `sources` keep the set's numbers */
@@ -35,7 +38,13 @@ GS_MUST_USE int gs_graph_features_read(float *rows, struct gs_set *set,
                                        const struct gs_graph_info *info, const uint64_t *starts,
                                        uint64_t first, uint64_t count, struct gs_err *err);
 
-/* The whole graph in original order, however it was partitioned. Free it even after failure. */
+/* The whole graph in original order, however it was partitioned. Its bulk stays in `set`, if that
+ * has one part, or else is spooled. Memory is left for the caller's arrays of `more_per_node`
+ * bytes, and graph->spare is at most `most_spare`. Free it even after failure. */
+GS_MUST_USE int gs_graph_open(struct gs_graph *graph, struct gs_set *set, uint32_t more_per_node,
+                              uint64_t most_spare, struct gs_err *err);
+
+/* Likewise, all in memory. */
 GS_MUST_USE int gs_graph_read(struct gs_graph *graph, struct gs_set *set, struct gs_err *err);
 
 #endif

@@ -3,139 +3,120 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "base/random.h"
+#include "base/room.h"
+#include "data/graph_synth_links.h"
+#include "data/graph_write.h"
 
-/* Place i comes with a chance that falls as 1/sqrt(i), so degrees have a power law of exponent 3.
- */
-static uint32_t popular_place(uint64_t bits, uint32_t nodes)
+/* Each class's centre, whose expected length is `signal`; or NULL. */
+static float *make_centres(const struct gs_graph_synth_params *p, struct gs_err *err)
 {
-    double u = gs_uniform(bits);
+    const uint64_t width = p->features, key = gs_key(p->seed, "centres");
+    float *centres = gs_alloc(p->classes, width * sizeof *centres, err);
 
-    return (uint32_t)gs_min((uint64_t)(u * u * nodes), nodes - 1);
+    for (uint64_t i = 0; centres && i < p->classes * width; i++)
+        centres[i] = (float)(p->signal / sqrt((double)width) * gs_normal(gs_random(key, i)));
+    return centres;
 }
 
-static struct gs_edge draw_link(const struct gs_graph_synth_params *p, uint64_t key, bool uniform)
-{
-    if (uniform)
-        return (struct gs_edge){ (uint32_t)gs_below(gs_random(key, 0), p->nodes),
-                                 (uint32_t)gs_below(gs_random(key, 1), p->nodes) };
-
-    uint32_t a = popular_place(gs_random(key, 0), p->nodes),
-             b = popular_place(gs_random(key, 1), p->nodes);
-    uint32_t kin = b - b % p->classes + a % p->classes;
-
-    if (gs_uniform(gs_random(key, 2)) < p->homophily)
-        b = kin < p->nodes ? kin : kin - p->classes;
-    return (struct gs_edge){ a, b };
-}
-
-/* Add a link to a hash set with `size` slots, unless it is there or is a loop. */
-static bool is_new(uint64_t *set, uint64_t size, struct gs_edge e)
-{
-    uint64_t code = gs_max(e.source, e.target) << 32 | gs_min(e.source, e.target);
-    uint64_t slot = gs_below(gs_mix64(code), size);
-
-    if (e.source == e.target)
-        return false;
-    while (set[slot] && set[slot] != code)
-        slot = slot + 1 < size ? slot + 1 : 0;
-    bool absent = !set[slot];
-
-    set[slot] = code;
-    return absent;
-}
-
-static int make_links(struct gs_graph *g, const struct gs_graph_synth_params *p,
-                      const uint32_t *ids, struct gs_err *err)
-{
-    enum { PATIENCE = 32 }; /* in a dense graph the likely links run out */
-    const uint64_t most = (uint64_t)p->nodes * (p->nodes - 1), key = gs_key(p->seed, "links");
-    const uint64_t edges =
-                       p->edges < 0 ? gs_min(UINT64_C(10) * p->nodes, most) : (uint64_t)p->edges,
-                   count = edges / 2;
-
-    if (edges > most)
-        return gs_fail_usage(err, "%" PRIu32 " nodes have room for %" PRIu64 " edges, not %" PRIu64,
-                             p->nodes, most, edges);
-
-    struct gs_edge *links = gs_alloc(count, sizeof *links, err);
-    uint64_t *set = links ? gs_zalloc(2 * count, sizeof *set, err) : NULL;
-    int rc = set ? 0 : -1;
-
-    for (uint64_t i = 0; rc == 0 && i < count; i++) {
-        struct gs_edge e;
-        uint64_t tries = 0;
-
-        do
-            e = draw_link(p, gs_random(gs_random(key, i), tries), tries >= PATIENCE);
-        while (tries++, !is_new(set, 2 * count, e));
-        links[i] = (struct gs_edge){ ids[e.source], ids[e.target] };
-    }
-    free(set);
-    if (rc == 0)
-        rc = gs_graph_connect(g, links, count, NULL, err);
-    free(links);
-    return rc;
-}
-
-/* Unit normal noise round a centre for each class, whose expected length is `signal`. */
+/* Unit normal noise round the centres. */
 static int make_features(struct gs_graph *g, const struct gs_graph_synth_params *p,
                          struct gs_err *err)
 {
-    const uint64_t width = g->width, centre_key = gs_key(p->seed, "centres"),
-                   noise_key = gs_key(p->seed, "noise");
-    float *centres = gs_alloc(g->classes, width * sizeof *centres, err);
+    const uint64_t width = g->width, key = gs_key(p->seed, "noise");
+    struct gs_spool *features = &g->spooled[GS_FEATURES];
+    float *centres = make_centres(p, err);
+    float *row = centres ? gs_alloc(width, sizeof *row, err) : NULL;
+    int rc = row ? gs_spool_plan(features, (double)(g->nodes * width * sizeof *row), &g->spare, err)
+                 : -1;
 
-    if (!centres || !(g->features = gs_alloc(g->nodes, width * sizeof *g->features, err))) {
-        free(centres);
-        return -1;
-    }
-    for (uint64_t i = 0; i < g->classes * width; i++)
-        centres[i] = (float)(p->signal / sqrt((double)width) * gs_normal(gs_random(centre_key, i)));
-    for (uint64_t v = 0; v < g->nodes; v++)
+    for (uint64_t v = 0; rc == 0 && v < g->nodes; v++) {
         for (uint64_t j = 0; j < width; j++)
-            g->features[v * width + j] = centres[(uint64_t)g->labels[v] * width + j] +
-                                         (float)gs_normal(gs_random(noise_key, v * width + j));
+            row[j] = centres[(uint64_t)g->labels[v] * width + j] +
+                     (float)gs_normal(gs_random(key, v * width + j));
+        rc = gs_spool_put(features, row, width * sizeof *row, err);
+    }
+    free(row);
     free(centres);
-    return 0;
+    return rc;
 }
 
-/* A node has its community's class. It also has class c if its features reach far enough along a
- * random direction of c's own: about half of the community before c does, and few of the others. */
-static int make_targets(struct gs_graph *g, const struct gs_graph_synth_params *p,
-                        struct gs_err *err)
+/* For each class a random direction, and then how far along it features must reach; or NULL. */
+static double *make_directions(const struct gs_graph_synth_params *p, struct gs_err *err)
 {
-    const uint64_t width = g->width, classes = g->classes, key = gs_key(p->seed, "directions");
+    const uint64_t width = p->features, key = gs_key(p->seed, "directions");
     /* The features' spread along a direction, so that --signal leaves the classes' sizes alike. */
     const double far = 1.5 * sqrt(1 + p->signal * p->signal / (double)width);
-    double *direction = gs_alloc(width, sizeof *direction, err);
+    double *directions = gs_alloc(p->classes, (width + 1) * sizeof *directions, err);
 
-    if (!direction || !(g->targets = gs_alloc(g->nodes, classes, err))) {
-        free(direction);
-        return -1;
-    }
-    for (uint64_t c = 0; c < classes; c++) {
-        double squares = 0;
+    for (uint64_t c = 0; directions && c < p->classes; c++) {
+        double *direction = directions + c * (width + 1), squares = 0;
 
         for (uint64_t j = 0; j < width; j++) {
             direction[j] = gs_normal(gs_random(key, c * width + j));
             squares += direction[j] * direction[j];
         }
-        for (uint64_t v = 0; v < g->nodes; v++) {
-            const uint64_t community = (uint64_t)g->labels[v];
-            const double bar = (community + 1) % classes == c ? 0 : far * sqrt(squares);
+        direction[width] = far * sqrt(squares);
+    }
+    return directions;
+}
+
+/* A node has its community's class. It also has class c if its features reach far enough along
+ * c's direction: about half of the community before c does, and few of the others. */
+static int make_targets(struct gs_graph *g, const struct gs_graph_synth_params *p,
+                        struct gs_err *err)
+{
+    const uint64_t width = g->width, classes = g->classes;
+    struct gs_window features = { .spool = g->spooled[GS_FEATURES] };
+    struct gs_spool *targets = &g->spooled[GS_TARGETS];
+    double *directions = make_directions(p, err);
+    int rc = directions ? gs_spool_plan(targets, (double)(g->nodes * classes), &g->spare, err) : -1;
+
+    for (uint64_t v = 0; rc == 0 && v < g->nodes; v++) {
+        const float *x = gs_window_at(&features, v * width * sizeof *x, width * sizeof *x, err);
+        const uint64_t community = (uint64_t)g->labels[v];
+
+        rc = x ? 0 : -1;
+        for (uint64_t c = 0; rc == 0 && c < classes; c++) {
+            const double *direction = directions + c * (width + 1);
+            const double bar = (community + 1) % classes == c ? 0 : direction[width];
             double reach = 0;
 
             for (uint64_t j = 0; j < width; j++)
-                reach += direction[j] * g->features[v * width + j];
-            g->targets[v * classes + c] = community == c || reach > bar;
+                reach += direction[j] * x[j];
+            rc = gs_spool_put(targets, &(uint8_t){ community == c || reach > bar }, 1, err);
         }
     }
     memset(g->labels, 0, g->nodes * sizeof *g->labels);
-    free(direction);
-    return 0;
+    gs_window_free(&features);
+    free(directions);
+    return rc;
+}
+
+static int make_links(struct gs_graph *g, const struct gs_graph_synth_params *p, uint64_t count,
+                      const uint32_t *ids, struct gs_err *err)
+{
+    const uint64_t spare = g->spare;
+    struct gs_spool links = { 0 };
+    int rc = gs_synth_links(&links, p, count, ids, &g->spare, err);
+    const uint64_t held = spare - g->spare;
+
+    if (rc == 0)
+        rc = gs_graph_connect_spool(g, &links, NULL, err);
+    gs_spool_free(&links);
+    g->spare += held;
+    return rc;
+}
+
+/* The memory that cannot be spared, for the graph and for writing it. */
+static double resident(const struct gs_graph_synth_params *p, uint64_t links)
+{
+    const double per_node = sizeof(uint64_t) + sizeof(int32_t) + 1 + GS_WRITE_BYTES_PER_NODE;
+    const double per_centre = p->multi_label ? sizeof(double) : sizeof(float);
+
+    return p->nodes * per_node + (p->classes + 2.0) * (p->features + 1.0) * per_centre +
+           gs_synth_links_resident(p->nodes, links);
 }
 
 static int split_ratios(double ratios[GS_SPLITS], const struct gs_graph_synth_params *p,
@@ -165,6 +146,9 @@ static int split_ratios(double ratios[GS_SPLITS], const struct gs_graph_synth_pa
 int gs_graph_synth(struct gs_graph *g, const struct gs_graph_synth_params *p, struct gs_err *err)
 {
     const struct gs_permutation shuffle = gs_permutation(gs_key(p->seed, "ids"), p->nodes);
+    const uint64_t most = (uint64_t)p->nodes * (p->nodes - 1),
+                   edges =
+                       p->edges < 0 ? gs_min(UINT64_C(10) * p->nodes, most) : (uint64_t)p->edges;
     double ratios[GS_SPLITS] = { 0 };
     uint32_t *ids = NULL;
     int rc = -1;
@@ -173,7 +157,12 @@ int gs_graph_synth(struct gs_graph *g, const struct gs_graph_synth_params *p, st
     if (p->classes > p->nodes)
         return gs_fail_usage(err, "%" PRIu32 " nodes cannot fill %" PRIu32 " classes", p->nodes,
                              p->classes);
-    if (split_ratios(ratios, p, err) == 0 && (ids = gs_alloc(p->nodes, sizeof *ids, err)) &&
+    if (edges > most)
+        return gs_fail_usage(err, "%" PRIu32 " nodes have room for %" PRIu64 " edges, not %" PRIu64,
+                             p->nodes, most, edges);
+    if (split_ratios(ratios, p, err) == 0 &&
+        gs_room_spare(&g->spare, resident(p, edges / 2), err) == 0 &&
+        (ids = gs_alloc(p->nodes, sizeof *ids, err)) &&
         (g->labels = gs_alloc(p->nodes, sizeof *g->labels, err)) &&
         (g->split = gs_alloc(p->nodes, sizeof *g->split, err))) {
         for (uint32_t place = 0; place < p->nodes; place++) {
@@ -181,7 +170,7 @@ int gs_graph_synth(struct gs_graph *g, const struct gs_graph_synth_params *p, st
             g->labels[ids[place]] = (int32_t)(place % p->classes);
         }
         gs_split_deal(g->split, p->nodes, NULL, ratios, p->seed);
-        rc = make_links(g, p, ids, err) < 0 ? -1 : make_features(g, p, err);
+        rc = make_links(g, p, edges / 2, ids, err) < 0 ? -1 : make_features(g, p, err);
     }
     if (rc == 0 && p->multi_label)
         rc = make_targets(g, p, err);

@@ -6,6 +6,19 @@
 #include "data/layout.h"
 #include "shard/writer.h"
 
+/* A few parts each scan the bulk for their rows. For more, it is grouped by part first. */
+enum { MOST_SCANS = 8 };
+
+struct job {
+    const struct gs_graph *g;
+    struct gs_layout layout;
+    struct gs_set_id set;
+    struct gs_dict meta;
+    struct gs_window windows[GS_BULKS];
+    struct gs_spool grouped[GS_BULKS]; /* empty where it is scanned */
+    uint64_t written[GS_BULKS];
+};
+
 static int describe(struct gs_dict *meta, const struct gs_graph *g, uint64_t data_id,
                     uint64_t edge_cut, struct gs_err *err)
 {
@@ -26,7 +39,7 @@ static int describe(struct gs_dict *meta, const struct gs_graph *g, uint64_t dat
 
     for (size_t i = 0; rc == 0 && i < GS_COUNT(counts); i++)
         rc = gs_dict_set(meta, err, counts[i].key, "%" PRIu64, counts[i].value);
-    if (rc == 0 && g->targets)
+    if (rc == 0 && gs_graph_is_multi_label(g))
         rc = gs_dict_set(meta, err, "multi_label", "true");
     return rc < 0 ? -1 : gs_dict_set(meta, err, "directed", "%s", g->directed ? "true" : "false");
 }
@@ -41,52 +54,60 @@ static int put_rows(struct gs_writer *w, const void *table, size_t row_size, con
     return rc;
 }
 
-static int put_features(struct gs_writer *w, const struct gs_graph *g, const uint32_t *nodes,
-                        uint64_t count, struct gs_err *err)
+static int put_sources(struct gs_writer *w, const uint32_t *sources, uint64_t count,
+                       const uint32_t *numbers, struct gs_err *err)
 {
-    const size_t size = g->width * sizeof *g->features;
+    uint32_t buffer[1024];
+    int rc = 0;
 
-    if (!g->spooled)
-        return put_rows(w, g->features, size, nodes, size ? count : 0, err);
-    void *row = gs_alloc(1, size, err);
-    int rc = row ? 0 : -1;
+    for (uint64_t done = 0; rc == 0 && done < count; done += GS_COUNT(buffer)) {
+        const size_t take = gs_min(count - done, GS_COUNT(buffer));
 
-    for (uint64_t i = 0; rc == 0 && i < count; i++)
-        if ((rc = gs_spool_get(g->spooled, nodes[i] * size, row, size, err)) == 0)
-            rc = gs_writer_put(w, row, size, err);
-    free(row);
+        for (size_t i = 0; i < take; i++)
+            buffer[i] = numbers[sources[done + i]];
+        rc = gs_writer_put(w, buffer, take * sizeof *buffer, err);
+    }
     return rc;
 }
 
-static int put_in_lists(struct gs_writer *w, const struct gs_graph *g, const uint32_t *numbers,
-                        const uint32_t *nodes, uint64_t count, struct gs_err *err)
+static int put_bulk(struct gs_writer *w, struct job *job, enum gs_bulk bulk, const uint32_t *nodes,
+                    uint64_t count, struct gs_err *err)
 {
-    uint32_t buffer[1024];
+    const struct gs_row_sizes sizes = gs_graph_row_sizes(job->g, bulk);
+    const bool renumber = bulk == GS_SOURCES && job->set.parts > 1;
+    int rc = 0;
+
+    for (uint64_t i = 0; rc == 0 && sizes.unit && i < count; i++) {
+        const uint64_t size = gs_row_bytes(sizes, nodes[i]);
+        const uint64_t at =
+            job->grouped[bulk].size ? job->written[bulk] : gs_row_start(sizes, nodes[i]);
+        const void *row = gs_window_at(&job->windows[bulk], at, size, err);
+
+        job->written[bulk] += size;
+        rc = !row       ? -1
+             : renumber ? put_sources(w, row, size / sizes.unit, job->layout.numbers, err)
+                        : gs_writer_put(w, row, size, err);
+    }
+    return rc;
+}
+
+static int put_offsets(struct gs_writer *w, const struct gs_graph *g, const uint32_t *nodes,
+                       uint64_t count, struct gs_err *err)
+{
     uint64_t offset = 0;
-    size_t used = 0;
     int rc = gs_writer_put(w, &offset, sizeof offset, err);
 
     for (uint64_t i = 0; rc == 0 && i < count; i++) {
         offset += g->offsets[nodes[i] + 1] - g->offsets[nodes[i]];
         rc = gs_writer_put(w, &offset, sizeof offset, err);
     }
-    if (rc == 0 && count == g->nodes) /* a part with all nodes keeps their order */
-        return gs_writer_put(w, g->sources, offset * sizeof *g->sources, err);
-    for (uint64_t i = 0; i < count; i++)
-        for (uint64_t e = g->offsets[nodes[i]]; rc == 0 && e < g->offsets[nodes[i] + 1]; e++) {
-            buffer[used++] = numbers[g->sources[e]];
-            if (used == GS_COUNT(buffer)) {
-                rc = gs_writer_put(w, buffer, sizeof buffer, err);
-                used = 0;
-            }
-        }
-    return rc < 0 ? -1 : gs_writer_put(w, buffer, used * sizeof *buffer, err);
+    return rc;
 }
 
-static int write_part(struct gs_output *out, const struct gs_graph *g,
-                      const struct gs_layout *layout, const struct gs_set_id *set, uint32_t part,
-                      const struct gs_dict *meta, struct gs_err *err)
+static int write_part(struct gs_output *out, struct job *job, uint32_t part, struct gs_err *err)
 {
+    const struct gs_graph *g = job->g;
+    const struct gs_layout *layout = &job->layout;
     const uint32_t *nodes = layout->originals + layout->starts[part];
     uint64_t n = layout->starts[part + 1] - layout->starts[part], edges = 0, name_bytes = 0;
 
@@ -96,7 +117,7 @@ static int write_part(struct gs_output *out, const struct gs_graph *g,
     }
 
     const struct gs_tensor tensors[] = {
-        GS_VECTOR("part_starts", GS_I64, set->parts + UINT64_C(1)),
+        GS_VECTOR("part_starts", GS_I64, job->set.parts + UINT64_C(1)),
         GS_VECTOR("node_ids", GS_I32, n),
         GS_VECTOR("first_edges", GS_I64, n),
         GS_VECTOR("offsets", GS_I64, n + 1),
@@ -108,16 +129,16 @@ static int write_part(struct gs_output *out, const struct gs_graph *g,
         GS_VECTOR("gs.node_names", GS_U8, name_bytes),
         GS_MATRIX("targets", GS_U8, n, g->classes), /* last, as most graphs lack it */
     };
-    const size_t n_tensors = GS_COUNT(tensors) - (g->targets ? 0 : 1);
+    const size_t n_tensors = GS_COUNT(tensors) - (gs_graph_is_multi_label(g) ? 0 : 1);
     struct gs_writer *w;
     int rc = -1;
 
-    if (gs_writer_open(&w, out, set, part, meta, tensors, n_tensors, err) < 0 ||
+    if (gs_writer_open(&w, out, &job->set, part, &job->meta, tensors, n_tensors, err) < 0 ||
         gs_writer_put(w, layout->starts, gs_tensor_size(&tensors[0]), err) < 0 ||
         gs_writer_put(w, nodes, n * sizeof *nodes, err) < 0 ||
         put_rows(w, g->offsets, sizeof *g->offsets, nodes, n, err) < 0 ||
-        put_in_lists(w, g, layout->numbers, nodes, n, err) < 0 ||
-        put_features(w, g, nodes, n, err) < 0 ||
+        put_offsets(w, g, nodes, n, err) < 0 || put_bulk(w, job, GS_SOURCES, nodes, n, err) < 0 ||
+        put_bulk(w, job, GS_FEATURES, nodes, n, err) < 0 ||
         put_rows(w, g->labels, sizeof *g->labels, nodes, n, err) < 0 ||
         put_rows(w, g->split, sizeof *g->split, nodes, n, err) < 0 ||
         gs_writer_put(w, g->class_names.text.at, g->class_names.size, err) < 0)
@@ -128,7 +149,7 @@ static int write_part(struct gs_output *out, const struct gs_graph *g,
         if (gs_writer_put(w, name, strlen(name) + 1, err) < 0)
             goto done;
     }
-    if (g->targets && put_rows(w, g->targets, g->classes, nodes, n, err) < 0)
+    if (put_bulk(w, job, GS_TARGETS, nodes, n, err) < 0)
         goto done;
     rc = gs_writer_finish(w, err);
 done:
@@ -136,24 +157,44 @@ done:
     return rc;
 }
 
+static int open_bulk(struct job *job, const uint32_t *part_of, struct gs_err *err)
+{
+    uint64_t spare = job->g->spare;
+
+    for (enum gs_bulk bulk = 0; bulk < GS_BULKS; bulk++) {
+        const struct gs_spool rows = gs_graph_bulk(job->g, bulk);
+        const struct gs_grouping grouping = { job->g->nodes, job->layout.parts, part_of,
+                                              gs_graph_row_sizes(job->g, bulk) };
+        const bool scans = grouping.parts <= MOST_SCANS || rows.stored == 0;
+
+        if (!scans && gs_group_rows(&job->grouped[bulk], &rows, &grouping, &spare, err) < 0)
+            return -1;
+        job->windows[bulk].spool = scans ? rows : job->grouped[bulk];
+    }
+    return 0;
+}
+
 int gs_graph_write_parts(struct gs_output *out, const struct gs_graph *g, const uint32_t *part_of,
                          uint32_t parts, uint64_t edge_cut, struct gs_err *err)
 {
+    struct job job = { .g = g };
     uint64_t data_id;
-    struct gs_layout layout;
-    struct gs_dict meta = { 0 };
-    int rc = gs_layout_init(&layout, g->nodes, part_of, parts, err);
+    int rc = -1;
 
-    if (rc == 0 && (rc = gs_graph_data_id(g, &data_id, err)) == 0)
-        rc = describe(&meta, g, data_id, edge_cut, err);
-    if (rc == 0) {
-        const struct gs_set_id set = gs_set_id("graph", gs_layout_digest(&layout, data_id), parts);
-
-        for (uint32_t part = 0; rc == 0 && part < parts; part++)
-            rc = write_part(out, g, &layout, &set, part, &meta, err);
+    if (gs_layout_init(&job.layout, g->nodes, part_of, parts, err) == 0 &&
+        gs_graph_data_id(g, &data_id, err) == 0 &&
+        describe(&job.meta, g, data_id, edge_cut, err) == 0) {
+        job.set = gs_set_id("graph", gs_layout_digest(&job.layout, data_id), parts);
+        rc = open_bulk(&job, part_of, err);
     }
-    gs_dict_free(&meta);
-    gs_layout_free(&layout);
+    for (uint32_t part = 0; rc == 0 && part < parts; part++)
+        rc = write_part(out, &job, part, err);
+    for (int bulk = 0; bulk < GS_BULKS; bulk++) {
+        gs_window_free(&job.windows[bulk]);
+        gs_spool_free(&job.grouped[bulk]);
+    }
+    gs_dict_free(&job.meta);
+    gs_layout_free(&job.layout);
     return rc;
 }
 

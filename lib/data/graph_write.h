@@ -5,6 +5,8 @@
 #include "data/graph.h"
 #include "shard/output.h"
 
+enum { GS_WRITE_BYTES_PER_NODE = 8 }; /* of memory */
+
 /* Write the graph as one record. The output still has to be committed. */
 GS_MUST_USE int gs_graph_write(struct gs_output *out, const struct gs_graph *graph,
                                struct gs_err *err);

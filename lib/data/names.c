@@ -104,6 +104,36 @@ int gs_names_read(struct gs_names *names, const struct gs_record *record, const 
     return rc;
 }
 
+int gs_restore_names(struct gs_names *restored, const struct gs_names *names,
+                     const uint32_t *originals, struct gs_err *err)
+{
+    uint32_t *places = gs_zalloc(names->count, sizeof *places, err);
+    int rc = places ? 0 : -1;
+
+    for (uint32_t i = 0; rc == 0 && i < names->count; i++)
+        places[originals[i]] = i;
+    for (uint32_t id = 0; rc == 0 && id < names->count; id++) {
+        const char *name = gs_name(names, places[id]);
+
+        rc = gs_names_add(restored, name, strlen(name), err);
+    }
+    free(places);
+    return rc;
+}
+
+double gs_names_bytes(const struct gs_set *set, const char *tensor, uint64_t count)
+{
+    double text = 0;
+
+    for (uint32_t part = 0; part < set->id.parts; part++) {
+        const struct gs_tensor *bytes = gs_record_find(set->records[part], tensor);
+
+        text += bytes ? (double)gs_tensor_size(bytes) : 0;
+    }
+    /* Two lists, of which one is being moved to a larger block. */
+    return text > 0 ? 3 * (text + (double)count * sizeof(uint64_t)) : 0;
+}
+
 void gs_names_free(struct gs_names *names)
 {
     free(names->text.at);

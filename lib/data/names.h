@@ -2,7 +2,7 @@
 #ifndef GS_DATA_NAMES_H
 #define GS_DATA_NAMES_H
 
-#include "shard/record.h"
+#include "shard/set.h"
 
 #define GS_NO_NAME UINT32_MAX
 
@@ -42,6 +42,14 @@ GS_MUST_USE int gs_names_index(struct gs_names *names, struct gs_err *err);
 /* Append the names in a record's tensor, which must be `count` of them or none at all. */
 GS_MUST_USE int gs_names_read(struct gs_names *names, const struct gs_record *record,
                               const char *tensor, uint64_t count, struct gs_err *err);
+
+/* Add `names` to `restored`, which is empty, in original order: name i has the id originals[i]. */
+GS_MUST_USE int gs_restore_names(struct gs_names *restored, const struct gs_names *names,
+                                 const uint32_t *originals, struct gs_err *err);
+
+/* The most memory that it takes to read and restore the `count` names that this tensor holds in
+ * the set's parts, all of which have been opened. */
+double gs_names_bytes(const struct gs_set *set, const char *tensor, uint64_t count);
 
 void gs_names_free(struct gs_names *names);
 

@@ -1,5 +1,6 @@
 #include "data/spool.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <math.h>
 #include <sys/resource.h>
@@ -9,21 +10,47 @@
 
 #include "shard/files.h"
 
-int gs_spool_put(struct gs_spool *s, const void *bytes, size_t size, struct gs_err *err)
-{
-    if (!s->file) {
-        int fd = gs_scratch_file(err);
+#define SCRATCH "a scratch file in $TMPDIR"
 
-        if (fd < 0)
+enum { BUFFER_SIZE = 1 << 17 };
+
+struct gs_spool gs_spool_of_memory(const void *bytes, uint64_t size)
+{
+    struct gs_spool s = { .size = size };
+
+    memcpy(&s.tail, &bytes, sizeof s.tail); /* without a capacity, it is never written */
+    return s;
+}
+
+struct gs_spool gs_spool_of_tensor(const struct gs_record *record, const struct gs_tensor *tensor)
+{
+    const uint64_t size = gs_tensor_size(tensor);
+
+    return (struct gs_spool){
+        .size = size, .stored = size, .record = record, .offset = tensor->offset
+    };
+}
+
+static int make_file(struct gs_spool *s, struct gs_err *err)
+{
+    if (!s->has_file && (s->fd = gs_scratch_file(err)) < 0)
+        return -1;
+    s->has_file = true;
+    return 0;
+}
+
+static int write_at(struct gs_spool *s, uint64_t offset, const void *bytes, size_t size,
+                    struct gs_err *err)
+{
+    for (size_t done = 0; done < size;) {
+        if (make_file(s, err) < 0)
             return -1;
-        if (!(s->file = fdopen(fd, "w+"))) {
-            close(fd);
-            return gs_fail_errno(err, "cannot open a scratch file");
-        }
+        ssize_t n = pwrite(s->fd, (const char *)bytes + done, size - done, (off_t)(offset + done));
+
+        if (n < 0 && errno != EINTR)
+            return gs_fail_errno(err, "cannot write to " SCRATCH);
+        done += n < 0 ? 0 : (size_t)n;
     }
-    if (size > 0 && fwrite(bytes, size, 1, s->file) != 1)
-        return gs_fail_errno(err, "cannot write to a scratch file in $TMPDIR");
-    s->size += size;
     return 0;
 }
 
@@ -33,9 +60,11 @@ int gs_spool_expect(struct gs_spool *s, double bytes, struct gs_err *err)
     struct rlimit file;
     double left = INFINITY;
 
-    if (gs_spool_put(s, NULL, 0, err) < 0)
+    if ((double)s->size + bytes <= BUFFER_SIZE)
+        return 0;
+    if (make_file(s, err) < 0)
         return -1;
-    if (fstatvfs(fileno(s->file), &disk) == 0 && disk.f_blocks > 0)
+    if (fstatvfs(s->fd, &disk) == 0 && disk.f_blocks > 0)
         left = (double)disk.f_bavail * (double)disk.f_frsize;
     if (getrlimit(RLIMIT_FSIZE, &file) == 0)
         left = fmin(left, (double)file.rlim_cur - (double)s->size);
@@ -45,42 +74,151 @@ int gs_spool_expect(struct gs_spool *s, double bytes, struct gs_err *err)
                    floor(left / 1e6));
 }
 
-int gs_spool_get(struct gs_spool *s, uint64_t offset, void *bytes, size_t size, struct gs_err *err)
+static int make_tail(struct gs_spool *s, size_t capacity, struct gs_err *err)
 {
-    if (size == 0)
-        return 0;
-    if (!s->next && fflush(s->file) != 0)
-        return gs_fail_errno(err, "cannot write to a scratch file in $TMPDIR");
-    if ((s->next != offset + 1 && fseeko(s->file, (off_t)offset, SEEK_SET) < 0) ||
-        fread(bytes, size, 1, s->file) != 1)
-        return gs_fail_errno(err, "cannot read a scratch file in $TMPDIR");
-    s->next = offset + size + 1;
+    if (!(s->tail = gs_alloc(capacity, 1, err)))
+        return -1;
+    s->capacity = capacity;
     return 0;
 }
 
-int gs_spool_digest(struct gs_spool *s, uint64_t *digest, struct gs_err *err)
+int gs_spool_plan(struct gs_spool *s, double bytes, uint64_t *spare, struct gs_err *err)
+{
+    if (bytes <= BUFFER_SIZE || bytes > (double)*spare / 4)
+        return gs_spool_expect(s, bytes, err);
+    *spare -= (uint64_t)bytes;
+    return make_tail(s, (size_t)bytes, err);
+}
+
+int gs_spool_overflow(struct gs_spool *s, const void *bytes, size_t size, struct gs_err *err)
+{
+    if (size == 0)
+        return 0;
+    if ((!s->tail && make_tail(s, BUFFER_SIZE, err) < 0) ||
+        write_at(s, s->stored, s->tail, s->size - s->stored, err) < 0)
+        return -1;
+    s->stored = s->size;
+    if (size <= s->capacity)
+        memcpy(s->tail, bytes, size);
+    else if (write_at(s, s->stored, bytes, size, err) == 0)
+        s->stored += size;
+    else
+        return -1;
+    s->size += size;
+    return 0;
+}
+
+int gs_spool_extend(struct gs_spool *s, uint64_t size, struct gs_err *err)
+{
+    if (!s->tail && make_tail(s, BUFFER_SIZE, err) < 0)
+        return -1;
+    s->size = size;
+    s->stored = size <= s->capacity ? 0 : size;
+    return 0;
+}
+
+/* How many of these bytes come before the tail. */
+static size_t stored_share(const struct gs_spool *s, uint64_t offset, size_t size)
+{
+    assert(offset + size <= s->size);
+    return gs_min(size, s->stored - gs_min(offset, s->stored));
+}
+
+int gs_spool_get(const struct gs_spool *s, uint64_t offset, void *bytes, size_t size,
+                 struct gs_err *err)
+{
+    const size_t early = stored_share(s, offset, size);
+    const struct gs_tensor tensor = { "", GS_U8, 1, { s->size }, s->offset };
+
+    if (size > early)
+        memcpy((char *)bytes + early, s->tail + (offset + early - s->stored), size - early);
+    return s->record ? gs_record_read(s->record, &tensor, offset, early, bytes, err)
+                     : gs_read_at(s->fd, bytes, early, offset, SCRATCH, err);
+}
+
+int gs_spool_set(struct gs_spool *s, uint64_t offset, const void *bytes, size_t size,
+                 struct gs_err *err)
+{
+    const size_t early = stored_share(s, offset, size);
+
+    if (size > early)
+        memcpy(s->tail + (offset + early - s->stored), (const char *)bytes + early, size - early);
+    return write_at(s, offset, bytes, early, err);
+}
+
+int gs_spool_digest(const struct gs_spool *s, uint64_t *digest, struct gs_err *err)
 {
     XXH3_state_t *state = XXH3_createState();
-    char block[1 << 16];
-    int rc = 0;
+    struct gs_window window = { .spool = *s };
+    uint64_t at = 0;
 
     if (!state)
         return gs_fail(err, "out of memory");
     XXH3_64bits_reset_withSeed(state, *digest);
-    for (uint64_t at = 0; rc == 0 && at < s->size; at += sizeof block) {
-        const size_t size = gs_min(sizeof block, s->size - at);
-
-        if ((rc = gs_spool_get(s, at, block, size, err)) == 0)
-            XXH3_64bits_update(state, block, size);
-    }
+    for (const void *bytes; at < s->size && (bytes = gs_window_at(&window, at, 1, err));
+         at = window.end)
+        XXH3_64bits_update(state, bytes, window.end - at);
     *digest = XXH3_64bits_digest(state);
     XXH3_freeState(state);
-    return rc;
+    gs_window_free(&window);
+    return at < s->size ? -1 : 0;
+}
+
+void *gs_spool_take(struct gs_spool *s, struct gs_err *err)
+{
+    void *bytes = s->tail;
+
+    if (s->capacity && !s->stored) {
+        s->capacity = 0;
+    } else if ((bytes = gs_alloc(s->size, 1, err)) && gs_spool_get(s, 0, bytes, s->size, err) < 0) {
+        free(bytes);
+        bytes = NULL;
+    }
+    gs_spool_free(s);
+    return bytes;
 }
 
 void gs_spool_free(struct gs_spool *s)
 {
-    if (s->file)
-        fclose(s->file);
+    if (s->has_file)
+        close(s->fd);
+    if (s->capacity)
+        free(s->tail);
     *s = (struct gs_spool){ 0 };
+}
+
+const void *gs_window_move(struct gs_window *w, uint64_t offset, size_t size, struct gs_err *err)
+{
+    static const uint64_t nothing[1];
+    const struct gs_spool *s = &w->spool;
+
+    if (size == 0)
+        return nothing;
+    if (s->stored == 0) {
+        w->end = s->size;
+        w->bytes = s->tail;
+        return w->bytes + offset;
+    }
+    const size_t kept = offset >= w->first && offset < w->end ? w->end - offset : 0;
+    uint64_t end = offset + gs_max(size, w->ahead ? w->ahead : BUFFER_SIZE);
+
+    if (s->record) /* it is read in whole blocks anyway */
+        end = gs_ceil_div(s->offset + end, GS_BLOCK_SIZE) * GS_BLOCK_SIZE - s->offset;
+    end = gs_min(end, s->size);
+    if (kept)
+        memmove(w->buffer.at, w->buffer.at + (offset - w->first), kept);
+    w->first = w->end = 0;
+    w->bytes = NULL;
+    if (gs_grow(&w->buffer, end - offset, err) < 0 ||
+        gs_spool_get(s, offset + kept, w->buffer.at + kept, end - offset - kept, err) < 0)
+        return NULL;
+    w->first = offset;
+    w->end = end;
+    return w->bytes = w->buffer.at;
+}
+
+void gs_window_free(struct gs_window *w)
+{
+    free(w->buffer.at);
+    *w = (struct gs_window){ 0 };
 }

@@ -1,11 +1,12 @@
-/* A whole knowledge graph in memory, in original order: what gpack and gsynth make and gpart
- * divides. Trainers hold only a share (data/triples_read.h). */
+/* A whole knowledge graph in original order: what gpack and gsynth make and gpart divides. Its
+ * names are in memory and its triples spooled. Trainers hold only a share (data/triples_read.h). */
 #ifndef GS_DATA_TRIPLES_H
 #define GS_DATA_TRIPLES_H
 
 #include "base/text.h"
 #include "data/names.h"
 #include "data/split.h"
+#include "data/spool.h"
 
 enum { GS_MAX_ENTITIES = INT32_MAX, GS_MAX_RELATIONS = INT32_MAX / 2 };
 #define GS_MAX_TRIPLES (UINT64_C(1) << 42)
@@ -24,41 +25,50 @@ struct gs_triple_list {
     uint64_t count;
 };
 
-/* Append a triple. `weight` is NULL for every triple of a list, or for none. */
-GS_MUST_USE int gs_triple_list_add(struct gs_triple_list *list, struct gs_triple triple,
-                                   const float *weight, struct gs_err *err);
 void gs_triple_list_free(struct gs_triple_list *list);
 
 /* Zeroed, it is empty. */
 struct gs_triples {
     uint32_t entities, relations;
-    struct gs_triple_list sets[GS_SPLITS];        /* only training triples keep their weights */
+    struct gs_spool sets[GS_SPLITS];    /* of struct gs_triple */
+    struct gs_spool weights[GS_SPLITS]; /* a float for each, or none; only training keeps them */
     struct gs_names entity_names, relation_names; /* empty where numbers are the names */
+    uint64_t spare; /* memory for work on it, besides arrays by entity (base/room.h) */
 };
 
-struct gs_triple_split_counts {
-    uint64_t repeats; /* dropped, lest a test triple also be a training triple */
-    uint64_t extra;   /* training triples beyond the ratio */
+static inline uint64_t gs_triples_count(const struct gs_triples *kg, enum gs_split set)
+{
+    return kg->sets[set].size / sizeof(struct gs_triple);
+}
+
+/* Append a triple. `weight` is NULL for every triple of a set, or for none. */
+GS_MUST_USE int gs_triples_add(struct gs_triples *kg, enum gs_split set, struct gs_triple triple,
+                               const float *weight, struct gs_err *err);
+
+/* Goes through one set, which must not change meanwhile. */
+struct gs_triple_scan {
+    struct gs_triple triple;
+    const float *weight; /* NULL if it has none */
+    uint64_t position;
+
+    uint64_t next;
+    struct gs_window triples, weights;
 };
 
-/* Deal sets[GS_UNSPLIT] out at random. Training gets a triple of every entity and relation, even
- * where that takes more than its share. */
-GS_MUST_USE int gs_triples_split(struct gs_triples *kg, const double ratios[GS_SPLITS],
-                                 uint64_t seed, struct gs_triple_split_counts *counts,
-                                 struct gs_err *err);
+struct gs_triple_scan gs_triple_scan(const struct gs_triples *kg, enum gs_split set);
+
+/* Yields 1 and fills in the first three; 0 at the end; or -1. */
+GS_MUST_USE int gs_triple_scan_next(struct gs_triple_scan *scan, struct gs_err *err);
+void gs_triple_scan_free(struct gs_triple_scan *scan);
 
 /* The name of `id`; or, where there are no names, its digits in `buffer`. */
 const char *gs_name_or_id(const struct gs_names *names, uint32_t id, char buffer[GS_NUMBER_SIZE]);
-
-/* Add `names` to `restored`, which is empty, in original order: name i has the id originals[i]. */
-GS_MUST_USE int gs_restore_names(struct gs_names *restored, const struct gs_names *names,
-                                 const uint32_t *originals, struct gs_err *err);
 
 /* A digest of the names in order: if two agree, so do their numbers. 0 if there are no names. */
 uint64_t gs_vocabulary_id(const struct gs_names *entities, const struct gs_names *relations);
 
 /* A digest of everything that the graph holds. */
-uint64_t gs_triples_data_id(const struct gs_triples *kg);
+GS_MUST_USE int gs_triples_data_id(const struct gs_triples *kg, uint64_t *id, struct gs_err *err);
 
 void gs_triples_free(struct gs_triples *kg);
 

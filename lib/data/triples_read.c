@@ -13,12 +13,13 @@ struct reader {
     bool no_triples;
 };
 
-static int inconsistent(const struct gs_record *r, const char *what, struct gs_err *err)
+int gs_triples_invalid(const struct gs_record *r, const char *what, struct gs_err *err)
 {
     return gs_fail(err, "%s: not valid triples: %s", r->name, what);
 }
 
-static int read_info(struct gs_triples_info *info, const struct gs_record *r, struct gs_err *err)
+int gs_triples_info_read(struct gs_triples_info *info, const struct gs_record *r,
+                         struct gs_err *err)
 {
     const char *weighted = gs_record_text(r, "weighted", err);
 
@@ -71,9 +72,9 @@ static int check_triples(const struct reader *rd, const struct piece *p, enum gs
         if (t.head >= info->entities || t.relation >= info->relations || t.tail < p->from ||
             t.tail >= p->to ||
             (split >= rd->first_placed && rd->positions[split].at[i] >= info->counts[split]))
-            return inconsistent(p->record, "a triple is out of range", err);
+            return gs_triples_invalid(p->record, "a triple is out of range", err);
         if (list->weights.at && !(list->weights.at[i] > 0 && isfinite(list->weights.at[i])))
-            return inconsistent(p->record, "a weight is not a positive number", err);
+            return gs_triples_invalid(p->record, "a weight is not a positive number", err);
     }
     return 0;
 }
@@ -120,7 +121,7 @@ static int read_entities(struct gs_triples_share *s, const struct piece *p, stru
 
     for (uint64_t i = 0; rc == 0 && i < p->to - p->from; i++)
         if (ids[i] >= s->info.entities)
-            rc = inconsistent(p->record, "an entity's id is out of range", err);
+            rc = gs_triples_invalid(p->record, "an entity's id is out of range", err);
     if (rc == 0)
         rc = gs_names_read(&names, p->record, GS_ENTITY_NAMES, p->end - p->start, err);
     for (uint64_t e = p->from; rc == 0 && names.count && e < p->to; e++) {
@@ -129,7 +130,7 @@ static int read_entities(struct gs_triples_share *s, const struct piece *p, stru
         rc = gs_names_add(&s->entity_names, name, strlen(name), err);
     }
     if (rc == 0 && s->entity_names.count && s->entity_names.count != p->to - s->first)
-        rc = inconsistent(p->record, "only some entities have names", err);
+        rc = gs_triples_invalid(p->record, "only some entities have names", err);
     gs_names_free(&names);
     return rc;
 }
@@ -144,7 +145,7 @@ static int read_share(struct reader *rd, struct gs_set *set, uint32_t rank, uint
     int rc = -1;
 
     *s = (struct gs_triples_share){ 0 };
-    if (!r || read_info(&s->info, r, err) < 0 ||
+    if (!r || gs_triples_info_read(&s->info, r, err) < 0 ||
         !(starts = gs_layout_read_starts(r, s->info.entities, err)) ||
         gs_names_read(&s->relation_names, r, GS_RELATION_NAMES, s->info.relations, err) < 0 ||
         !(s->owners = gs_alloc(ranks + UINT64_C(1), sizeof *s->owners, err)))
@@ -198,54 +199,4 @@ void gs_triples_share_free(struct gs_triples_share *s)
     free(s->originals);
     free(s->owners);
     *s = (struct gs_triples_share){ 0 };
-}
-
-static int restore_set(struct gs_triple_list *list, const struct gs_triples_share *all,
-                       enum gs_split split, struct gs_err *err)
-{
-    const struct gs_triple_list *from = &all->sets[split];
-
-    if (gs_reserve(&list->triples, from->count, err) < 0 ||
-        (from->weights.at && gs_reserve(&list->weights, from->count, err) < 0))
-        return -1;
-    list->count = from->count;
-    memset(list->triples.at, 0, list->count * sizeof *list->triples.at);
-    for (uint64_t i = 0; i < from->count; i++) {
-        const struct gs_triple t = from->triples.at[i];
-        const uint64_t position = all->positions[split][i];
-
-        list->triples.at[position] =
-            (struct gs_triple){ all->originals[t.head], t.relation, all->originals[t.tail] };
-        if (from->weights.at)
-            list->weights.at[position] = from->weights.at[i];
-    }
-    return 0;
-}
-
-int gs_triples_read(struct gs_triples *kg, struct gs_set *set, struct gs_err *err)
-{
-    struct gs_triples_share all = { 0 };
-    int rc = -1;
-
-    *kg = (struct gs_triples){ 0 };
-    if (gs_set_expect(set, "triples", err) < 0 ||
-        gs_triples_share_read(&all, set, 0, 1, GS_TRAIN, err) < 0)
-        goto done;
-    kg->entities = all.count;
-    kg->relations = (uint32_t)all.info.relations;
-    kg->relation_names = all.relation_names;
-    all.relation_names = (struct gs_names){ 0 };
-    if (gs_restore_names(&kg->entity_names, &all.entity_names, all.originals, err) < 0)
-        goto done;
-    for (enum gs_split s = GS_TRAIN; s < GS_SPLITS; s++) {
-        if (all.sets[s].count == all.info.counts[s] && restore_set(&kg->sets[s], &all, s, err) < 0)
-            goto done;
-        gs_triple_list_free(&all.sets[s]);
-    }
-    rc = gs_triples_data_id(kg) == all.info.data_id
-             ? 0
-             : inconsistent(set->records[0], "its content does not match its data_id", err);
-done:
-    gs_triples_share_free(&all);
-    return rc;
 }

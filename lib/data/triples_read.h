@@ -13,6 +13,12 @@ struct gs_triples_info {
     bool weighted;
 };
 
+GS_MUST_USE int gs_triples_info_read(struct gs_triples_info *info, const struct gs_record *record,
+                                     struct gs_err *err);
+
+/* Say what is wrong with a record, and yield -1. */
+int gs_triples_invalid(const struct gs_record *record, const char *what, struct gs_err *err);
+
 /* A range of entities in the set's numbering, and the triples whose tails they are. Triples name
  * entities by those numbers. */
 struct gs_triples_share {
@@ -37,7 +43,10 @@ GS_MUST_USE int gs_triples_vocabulary_read(struct gs_triples_share *all, struct 
                                            struct gs_err *err);
 void gs_triples_share_free(struct gs_triples_share *share);
 
-/* The whole graph in original order, however it was partitioned. Free it even after failure. */
-GS_MUST_USE int gs_triples_read(struct gs_triples *kg, struct gs_set *set, struct gs_err *err);
+/* The whole graph in original order, however it was partitioned. Memory is left for the caller's
+ * arrays of `more_per_entity` bytes, and kg->spare is at most `most_spare`. Free it even after
+ * failure. */
+GS_MUST_USE int gs_triples_open(struct gs_triples *kg, struct gs_set *set, uint32_t more_per_entity,
+                                uint64_t most_spare, struct gs_err *err);
 
 #endif

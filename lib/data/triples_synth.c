@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "base/random.h"
+#include "base/room.h"
+#include "data/triples_split.h"
 
 enum { LEAST_CLUSTER = 8, TRIPLES_PER_ENTITY = 20, RING = 16 };
 
@@ -37,8 +39,7 @@ int gs_triples_synth(struct gs_triples *kg, const struct gs_triples_synth_params
                              gs_key(p->seed, "turns") };
     const struct gs_permutation ids = gs_permutation(gs_key(p->seed, "ids"), n);
     const uint64_t picks_key = gs_key(p->seed, "picks");
-    struct gs_triple_list *all = &kg->sets[GS_UNSPLIT];
-    struct gs_triple_split_counts counts;
+    uint64_t made = 0, extra;
     double ratios[GS_SPLITS];
 
     if (count == 0 || per_head > per_head_most)
@@ -46,7 +47,11 @@ int gs_triples_synth(struct gs_triples *kg, const struct gs_triples_synth_params
             err, "--triples must be from 1 to entities x entities x relations, not %" PRIu64,
             count);
     if (gs_split_parse(p->split_ratio, ratios, err) < 0 ||
-        gs_reserve(&all->triples, count, err) < 0)
+        gs_room_spare(&kg->spare, (double)(n + p->relations) * GS_SPLIT_BYTES_PER_ID, err) < 0 ||
+        gs_spool_plan(&kg->sets[GS_UNSPLIT], (double)count * sizeof(struct gs_triple), &kg->spare,
+                      err) < 0 ||
+        gs_spool_plan(&kg->sets[GS_TRAIN], (double)count * sizeof(struct gs_triple), &kg->spare,
+                      err) < 0)
         return -1;
     kg->entities = p->entities;
     kg->relations = p->relations;
@@ -55,14 +60,15 @@ int gs_triples_synth(struct gs_triples *kg, const struct gs_triples_synth_params
             gs_permutation(gs_random(picks_key, head), (uint64_t)w.relations * w.cluster_size);
         const uint32_t id = (uint32_t)gs_permute(&ids, head);
 
-        for (uint64_t i = 0; all->count < gs_piece_start(count, p->entities, head + 1); i++) {
+        for (uint64_t i = 0; made < gs_piece_start(count, p->entities, head + 1); i++, made++) {
             const uint64_t pick = gs_permute(&picks, i);
             const uint32_t relation = (uint32_t)(pick % w.relations);
             const uint32_t tail = tail_of(&w, head, relation, (uint32_t)(pick / w.relations));
+            const struct gs_triple triple = { id, relation, (uint32_t)gs_permute(&ids, tail) };
 
-            all->triples.at[all->count++] =
-                (struct gs_triple){ id, relation, (uint32_t)gs_permute(&ids, tail) };
+            if (gs_triples_add(kg, GS_UNSPLIT, triple, NULL, err) < 0)
+                return -1;
         }
     }
-    return gs_triples_split(kg, ratios, p->seed, &counts, err);
+    return gs_triples_split(kg, ratios, p->seed, &extra, err);
 }

@@ -1,6 +1,7 @@
 #include "formats/central.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "formats/heading.h"
 #include "formats/idx.h"

@@ -1,6 +1,7 @@
 /* Divides central data among clients: by a column, evenly, or with Dirichlet shares of each class.
  */
 #include <math.h>
+#include <stdio.h>
 
 #include "base/random.h"
 #include "formats/central.h"

@@ -7,6 +7,7 @@
 #include "base/bits.h"
 #include "base/message.h"
 #include "base/room.h"
+#include "data/graph_write.h"
 #include "formats/draft_targets.h"
 
 void gs_draft_remark(struct gs_draft *d, const char *fmt, ...)
@@ -62,9 +63,24 @@ int gs_draft_open(struct gs_stream **in, struct gs_source *source, const char *p
 
 int gs_draft_edge(struct gs_draft *d, uint32_t source, uint32_t target, struct gs_err *err)
 {
-    if (gs_grow(&d->edges, d->n_edges + 1, err) < 0)
-        return -1;
-    d->edges.at[d->n_edges++] = (struct gs_edge){ source, target };
+    d->n_edges++;
+    return gs_spool_put(&d->edges, &(struct gs_edge){ source, target }, sizeof(struct gs_edge),
+                        err);
+}
+
+int gs_draft_visit_edges(struct gs_draft *d, gs_edge_visitor *visit, void *context, bool changes,
+                         struct gs_err *err)
+{
+    struct gs_edge block[1 << 13];
+
+    for (uint64_t at = 0; at < d->edges.size; at += sizeof block) {
+        const size_t size = gs_min(sizeof block, d->edges.size - at);
+
+        if (gs_spool_get(&d->edges, at, block, size, err) < 0 ||
+            visit(block, size / sizeof *block, context, err) < 0 ||
+            (changes && gs_spool_set(&d->edges, at, block, size, err) < 0))
+            return -1;
+    }
     return 0;
 }
 
@@ -209,6 +225,16 @@ static int permute_rows(void *rows, size_t size, const uint32_t *numbers, uint32
     return rc;
 }
 
+static int renumber_edges(struct gs_edge *edges, size_t count, void *context, struct gs_err *err)
+{
+    const uint32_t *numbers = context;
+
+    (void)err;
+    for (struct gs_edge *e = edges; e < edges + count; e++)
+        *e = (struct gs_edge){ numbers[e->source], numbers[e->target] };
+    return 0;
+}
+
 static int sort_nodes(struct gs_draft *d, struct gs_graph *g, struct gs_err *err)
 {
     uint32_t *numbers = gs_ids_sort(&d->nodes, NULL, &g->node_names, err);
@@ -218,9 +244,8 @@ static int sort_nodes(struct gs_draft *d, struct gs_graph *g, struct gs_err *err
         permute_rows(g->labels, sizeof *g->labels, numbers, g->nodes, err) == 0 &&
         (!g->targets || permute_rows(g->targets, g->classes, numbers, g->nodes, err) == 0))
         rc = permute_rows(g->split, sizeof *g->split, numbers, g->nodes, err);
-    for (uint64_t e = 0; rc == 0 && e < d->n_edges; e++)
-        d->edges.at[e] =
-            (struct gs_edge){ numbers[d->edges.at[e].source], numbers[d->edges.at[e].target] };
+    if (rc == 0)
+        rc = gs_draft_visit_edges(d, renumber_edges, numbers, true, err);
     free(numbers);
     return rc;
 }
@@ -337,16 +362,29 @@ static void drop_unlabelled_from_sets(struct gs_graph *g)
         gs_warn("nodes of the split that have no label were left out of it: %" PRIu32, dropped);
 }
 
+/* The most memory that finishing and writing the graph take, besides buffers and what is held. */
+static double memory_to_finish(const struct gs_draft *d)
+{
+    enum { SORTING = 56, NUMBERED_NAME = 2 * (11 + sizeof(uint64_t)) };
+    const double nodes = d->nodes.count;
+    const double arrays =
+        sizeof(uint64_t) + sizeof(int32_t) + 1 + GS_WRITE_BYTES_PER_NODE +
+        (d->p->multi_label ? (double)gs_max(d->targets.width, d->classes.count) : 0);
+
+    if (d->nodes.state == GS_IDS_ROWS)
+        return nodes * (arrays + (d->nodes.first > 0 ? NUMBERED_NAME : 0));
+    return nodes * (arrays + SORTING) + 2 * (double)d->nodes.names.size;
+}
+
 int gs_draft_finish(struct gs_draft *d, struct gs_graph *g, struct gs_edge_counts *changes,
                     struct gs_err *err)
 {
     *g = (struct gs_graph){ .nodes = d->nodes.count,
                             .width = d->features.width,
                             .directed = d->p->directed,
-                            .spooled = d->features.width ? &d->features.spool : NULL,
                             .split = d->split };
     d->split = NULL;
-    if (!(g->features = gs_alloc(0, sizeof *g->features, err)) ||
+    if (gs_room_spare(&g->spare, memory_to_finish(d), err) < 0 ||
         (!g->split && !(g->split = gs_zalloc(g->nodes, sizeof *g->split, err))) ||
         (d->p->multi_label ? gs_draft_finish_targets(d, g, err) : sort_classes(d, g, err)) < 0 ||
         (d->class_names.count && name_classes(d, g, err) < 0))
@@ -358,7 +396,9 @@ int gs_draft_finish(struct gs_draft *d, struct gs_graph *g, struct gs_edge_count
         return -1;
     if ((d->nodes.state == GS_IDS_ROWS ? name_rows(d, g, err) : sort_nodes(d, g, err)) < 0)
         return -1;
-    return gs_graph_connect(g, d->edges.at, d->n_edges, changes, err);
+    g->spooled[GS_FEATURES] = d->features.spool;
+    d->features.spool = (struct gs_spool){ 0 };
+    return gs_graph_connect_spool(g, &d->edges, changes, err);
 }
 
 void gs_draft_free(struct gs_draft *d)
@@ -373,6 +413,6 @@ void gs_draft_free(struct gs_draft *d)
     free(d->labels.at);
     free(d->targets.members.at);
     gs_names_free(&d->targets.headings);
-    free(d->edges.at);
+    gs_spool_free(&d->edges);
     free(d->split);
 }

@@ -46,7 +46,7 @@ struct gs_draft {
     GS_ARRAY(uint32_t) labels;        /* GS_NO_NAME where none was given */
     uint32_t n_labels;
     struct gs_draft_targets targets;
-    GS_ARRAY(struct gs_edge) edges;
+    struct gs_spool edges; /* of struct gs_edge */
     uint64_t n_edges;
     uint8_t *split;   /* NULL until a set is read */
     bool chose_split; /* among several, so that --split had a meaning */
@@ -119,6 +119,11 @@ GS_MUST_USE int gs_draft_member(struct gs_draft *d, uint32_t node, enum gs_split
 
 GS_MUST_USE int gs_draft_edge(struct gs_draft *d, uint32_t source, uint32_t target,
                               struct gs_err *err);
+
+/* Show the edges so far to `visit`, some at a time, and keep what it makes of them if `changes`. */
+typedef int gs_edge_visitor(struct gs_edge *edges, size_t count, void *context, struct gs_err *err);
+GS_MUST_USE int gs_draft_visit_edges(struct gs_draft *d, gs_edge_visitor *visit, void *context,
+                                     bool changes, struct gs_err *err);
 
 /* Say that the rows of features so far, from `file`, are all the nodes that there are. */
 GS_MUST_USE int gs_draft_close_nodes(struct gs_draft *d, const char *file, struct gs_err *err);

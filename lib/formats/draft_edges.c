@@ -73,24 +73,40 @@ static bool could_be_counts(const struct gs_draft *d, const struct gs_table *t, 
             2 * second / rows <= t->columns && rows > 16);
 }
 
-/* Where no file lists the nodes, a header that went unnoticed has become an edge. It shows as one
- * that touches no other, or as counts. */
-static bool first_edge_is_suspect(const struct gs_draft *d, const struct gs_table *t)
+struct neighbourhood {
+    struct gs_edge first;
+    uint64_t edges; /* that share a node with it, itself included */
+};
+
+static int count_touching(struct gs_edge *edges, size_t count, void *context, struct gs_err *err)
 {
-    const struct gs_edge first = d->edges.at[0];
+    struct neighbourhood *n = context;
+
+    (void)err;
+    if (n->edges == 0)
+        n->first = edges[0];
+    for (const struct gs_edge *e = edges; e < edges + count; e++)
+        n->edges += e->source == n->first.source || e->source == n->first.target ||
+                    e->target == n->first.source || e->target == n->first.target;
+    return 0;
+}
+
+/* Where no file lists the nodes, a header that went unnoticed has become an edge. It shows as one
+ * that touches no other, or as counts. Yields 1 if so, 0 or -1. */
+static int first_edge_is_suspect(struct gs_draft *d, const struct gs_table *t, struct gs_err *err)
+{
+    struct neighbourhood around = { 0 };
     uint64_t nodes, edges;
 
     if (t->dialect.header != GS_DETECT || t->header.count > 0 || d->n_edges < 3)
-        return false;
+        return 0;
     if (gs_field_digits(gs_table_sample(t, 0, 0), &nodes) &&
         gs_field_digits(gs_table_sample(t, 0, 1), &edges))
         return could_be_counts(d, t, nodes, edges);
-    for (const struct gs_edge *e = d->edges.at + 1; t->doubtful && e < d->edges.at + d->n_edges;
-         e++)
-        if (e->source == first.source || e->source == first.target || e->target == first.source ||
-            e->target == first.target)
-            return false;
-    return t->doubtful && !d->node_file;
+    if (!t->doubtful || d->node_file)
+        return 0;
+    return gs_draft_visit_edges(d, count_touching, &around, false, err) < 0 ? -1
+                                                                            : around.edges == 1;
 }
 
 /* Whether no other file names nodes, before the edges or after them. */
@@ -111,15 +127,15 @@ static int read_table(struct gs_draft *d, struct gs_table *t, struct gs_err *err
         return -1;
     rc = is_only_file(d) ? gs_draft_numbered_edges(d, t, ends, err) : gs_table_next(t, err);
     for (; rc > 0; rc = gs_table_next(t, err)) {
-        if (gs_grow(&d->edges, d->n_edges + 1, err) < 0)
-            return -1;
-        struct gs_edge *edge = &d->edges.at[d->n_edges++];
-        if (gs_draft_node_in(d, t, ends[0], &edge->source, err) < 0 ||
-            gs_draft_node_in(d, t, ends[1], &edge->target, err) < 0)
+        uint32_t source, target;
+
+        if (gs_draft_node_in(d, t, ends[0], &source, err) < 0 ||
+            gs_draft_node_in(d, t, ends[1], &target, err) < 0 ||
+            gs_draft_edge(d, source, target, err) < 0)
             return -1;
     }
     d->skipped += t->skipped;
-    if (rc == 0 && d->n_edges > 0 && first_edge_is_suspect(d, t))
+    if (rc == 0 && (rc = first_edge_is_suspect(d, t, err)) > 0)
         return gs_fail(err,
                        "%s: the first row ('%.*s', '%.*s') may be an edge or a header; give "
                        "--header edges, --no-header edges or --edge-format metis",
@@ -157,13 +173,50 @@ static int read_ends(struct gs_draft *d, struct gs_npy *a, uint32_t *nodes, size
     return 0;
 }
 
+/* The array lists pairs; or the sources alone, and the edges wait for their targets. */
+static int read_edges(struct gs_draft *d, struct gs_npy *a, bool sources_first, struct gs_err *err)
+{
+    const uint64_t total = sources_first ? a->count / 2 : a->count;
+    uint32_t nodes[CHUNK];
+
+    for (uint64_t done = 0; done < total; done += CHUNK) {
+        const size_t count = gs_min(CHUNK, total - done);
+
+        if (read_ends(d, a, nodes, count, err) < 0)
+            return -1;
+        for (size_t i = 0; i < count; i += sources_first ? 1 : 2)
+            if (gs_draft_edge(d, nodes[i], sources_first ? 0 : nodes[i + 1], err) < 0)
+                return -1;
+    }
+    return 0;
+}
+
+struct array_reader {
+    struct gs_draft *draft;
+    struct gs_npy *array;
+};
+
+static int read_targets(struct gs_edge *edges, size_t total, void *context, struct gs_err *err)
+{
+    const struct array_reader *r = context;
+    uint32_t nodes[CHUNK];
+
+    for (size_t done = 0; done < total; done += CHUNK) {
+        const size_t count = gs_min(CHUNK, total - done);
+
+        if (read_ends(r->draft, r->array, nodes, count, err) < 0)
+            return -1;
+        for (size_t i = 0; i < count; i++)
+            edges[done + i].target = nodes[i];
+    }
+    return 0;
+}
+
 static int read_array(struct gs_draft *d, struct gs_npy *a, struct gs_err *err)
 {
     const bool square = a->shape[0] == 2 && a->shape[1] == 2;
     const bool in_columns = square ? d->square_edges == GS_PAIRS_IN_COLUMNS : a->shape[0] == 2;
     const bool sources_first = in_columns != a->fortran;
-    const uint64_t edges = a->count / 2;
-    uint32_t nodes[CHUNK];
 
     if (a->kind != 'O' && (a->dims != 2 || (a->shape[0] != 2 && a->shape[1] != 2)))
         return gs_fail(err,
@@ -173,22 +226,15 @@ static int read_array(struct gs_draft *d, struct gs_npy *a, struct gs_err *err)
     if (square && d->square_edges == GS_EITHER_WAY)
         return gs_fail(err, "%s: in a 2x2 array the edges may be rows or columns; give a table",
                        a->name);
-    if (gs_reserve(&d->edges, edges, err) < 0)
+    if (a->kind == 'O') /* this says what to do with a pickle */
+        return gs_npy_integers(a, NULL, 1, err);
+    if (gs_spool_expect(&d->edges, (double)a->count * sizeof(uint32_t), err) < 0)
+        return gs_fail_in(err, a->name);
+    if (read_edges(d, a, sources_first, err) < 0)
         return -1;
-    for (uint64_t done = 0; done < a->count; done += CHUNK) {
-        const size_t count = gs_min(CHUNK, a->count - done);
-
-        if (read_ends(d, a, nodes, count, err) < 0)
-            return -1;
-        for (uint64_t i = done; i < done + count; i++) {
-            bool target = sources_first ? i >= edges : i % 2;
-            struct gs_edge *edge = &d->edges.at[sources_first ? i - target * edges : i / 2];
-
-            *(target ? &edge->target : &edge->source) = nodes[i - done];
-        }
-    }
-    d->n_edges = edges;
-    return 0;
+    return sources_first
+               ? gs_draft_visit_edges(d, read_targets, &(struct array_reader){ d, a }, true, err)
+               : 0;
 }
 
 int gs_draft_edges(struct gs_draft *d, struct gs_stream *in, struct gs_err *err)

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/room.h"
 #include "data/graph.h"
 
 static size_t row_size(const struct gs_feature_rows *f)
@@ -51,7 +52,8 @@ int gs_feature_rows_transpose(struct gs_feature_rows *f, struct gs_spool *column
         return 0;
     /* An odd height keeps a row's values apart in the cache. */
     const uint64_t rows = columns->size / row_size(f),
-                   height = gs_min(rows, (16 << 20) / row_size(f)) | 1;
+                   height =
+                       gs_min(rows, (uint64_t)fmin(16 << 20, gs_room_left() / 2) / row_size(f)) | 1;
     float *block = gs_alloc(height, row_size(f), err);
     int rc = block ? 0 : -1;
 

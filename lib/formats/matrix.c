@@ -3,7 +3,33 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/room.h"
 #include "formats/draft_targets.h"
+
+/* A sorter's record: by row and then by value, which fixes the order of sums. */
+struct entry {
+    uint32_t rank; /* the value's bits, changed so that they sort as it does */
+    uint32_t row, column;
+    float value;
+};
+
+static uint32_t rank_of(float value)
+{
+    uint32_t bits;
+
+    memcpy(&bits, &value, sizeof bits);
+    return bits >> 31 ? ~bits : bits | UINT32_C(1) << 31;
+}
+
+static int make_waiting_room(struct gs_draft_matrix *m, struct gs_err *err)
+{
+    uint64_t spare;
+
+    if (gs_room_spare(&spare, 0, err) < 0)
+        return -1;
+    return gs_sorter_start(&m->waiting, sizeof(struct entry) / sizeof(uint64_t), 0,
+                           m->rows * m->columns, gs_min(spare, 64 << 20), err);
+}
 
 /* Features that came with ids are joined by them, and not by their order. */
 static bool joins_by_id(const struct gs_draft_matrix *m)
@@ -54,7 +80,7 @@ static int node_of(const struct gs_draft_matrix *m, uint64_t index, uint32_t *no
 }
 
 /* Put the rows before `row`, and add the entry to that one. */
-static int add_feature(struct gs_feature_rows *f, struct gs_entry entry, struct gs_err *err)
+static int add_feature(struct gs_feature_rows *f, struct entry entry, struct gs_err *err)
 {
     while (f->count < entry.row)
         if (gs_feature_rows_put(f, err) < 0)
@@ -67,7 +93,7 @@ static int add_feature(struct gs_feature_rows *f, struct gs_entry entry, struct 
 int gs_matrix_add(struct gs_draft_matrix *m, uint64_t row, uint64_t column, float value,
                   struct gs_err *err)
 {
-    const struct gs_entry entry = { (uint32_t)row, (uint32_t)column, value };
+    const struct entry entry = { rank_of(value), (uint32_t)row, (uint32_t)column, value };
     uint32_t source, target;
 
     if (row >= m->rows || column >= m->columns)
@@ -85,30 +111,29 @@ int gs_matrix_add(struct gs_draft_matrix *m, uint64_t row, uint64_t column, floa
                                     row, value);
     if (m->by_row)
         return add_feature(&m->draft->features, entry, err);
-    if (gs_grow(&m->waiting, m->n_waiting + 1, err) < 0)
+    if (!m->waiting.words && make_waiting_room(m, err) < 0)
         return -1;
-    m->waiting.at[m->n_waiting++] = entry;
-    return 0;
+    return gs_sorter_put(&m->waiting, &entry, err);
 }
 
-/* By value too, so that sums do not depend on the sort. */
-static int compare_entries(const void *left, const void *right)
+static int add_waiting(struct gs_draft_matrix *m, struct gs_err *err)
 {
-    const struct gs_entry *a = left, *b = right;
+    const uint64_t *words;
+    struct entry entry;
+    int rc = gs_sorter_sort(&m->waiting, err);
 
-    return a->row != b->row ? (a->row > b->row) - (a->row < b->row)
-                            : (a->value > b->value) - (a->value < b->value);
+    while (rc == 0 && (rc = gs_sorter_next(&m->waiting, &words, err)) > 0) {
+        memcpy(&entry, words, sizeof entry);
+        rc = add_feature(&m->draft->features, entry, err);
+    }
+    return rc;
 }
 
 static int finish_features(struct gs_draft_matrix *m, struct gs_err *err)
 {
     struct gs_feature_rows *f = &m->draft->features;
-    int rc = 0;
+    int rc = m->waiting.words ? add_waiting(m, err) : 0;
 
-    if (m->n_waiting > 0)
-        qsort(m->waiting.at, m->n_waiting, sizeof *m->waiting.at, compare_entries);
-    for (size_t i = 0; rc == 0 && i < m->n_waiting; i++)
-        rc = add_feature(f, m->waiting.at[i], err);
     while (rc == 0 && f->width > 0 && f->count < m->rows)
         rc = gs_feature_rows_put(f, err);
     return rc < 0 ? gs_fail_in(err, m->name) : 0;
@@ -118,6 +143,6 @@ int gs_matrix_end(struct gs_draft_matrix *m, int rc, struct gs_err *err)
 {
     if (rc == 0 && m->role == GS_ROLE_FEATURES)
         rc = finish_features(m, err);
-    free(m->waiting.at);
+    gs_sorter_free(&m->waiting);
     return rc;
 }

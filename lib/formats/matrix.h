@@ -2,12 +2,8 @@
 #ifndef GS_FORMATS_MATRIX_H
 #define GS_FORMATS_MATRIX_H
 
+#include "data/sorter.h"
 #include "formats/draft.h"
-
-struct gs_entry {
-    uint32_t row, column;
-    float value;
-};
 
 /* Set the first five, and zero the rest. */
 struct gs_draft_matrix {
@@ -17,8 +13,7 @@ struct gs_draft_matrix {
     uint64_t rows, columns;
     bool by_row; /* entries come row by row, so that features need not wait for the last */
 
-    GS_ARRAY(struct gs_entry) waiting;
-    size_t n_waiting;
+    struct gs_sorter waiting;
 };
 
 GS_MUST_USE int gs_matrix_start(struct gs_draft_matrix *m, struct gs_err *err);

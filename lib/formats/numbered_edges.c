@@ -13,20 +13,43 @@ static inline bool is_plain(struct gs_field id, uint64_t *value)
 }
 
 /* Make the ids so far known in the usual way. */
-static int look_up_all(struct gs_draft *d, struct gs_err *err)
+static int look_up(struct gs_edge *edges, size_t count, void *nodes, struct gs_err *err)
 {
-    for (struct gs_edge *e = d->edges.at; d->n_edges && e < d->edges.at + d->n_edges; e++)
-        if (gs_ids_integer(&d->nodes, e->source, &e->source, err) < 0 ||
-            gs_ids_integer(&d->nodes, e->target, &e->target, err) < 0)
+    for (struct gs_edge *e = edges; e < edges + count; e++)
+        if (gs_ids_integer(nodes, e->source, &e->source, err) < 0 ||
+            gs_ids_integer(nodes, e->target, &e->target, err) < 0)
             return -1;
     return 0;
 }
 
-/* How many of the ids in use are below this one. */
-static inline uint32_t rank(const uint64_t *used, const uint32_t *before, uint32_t id)
+static int mark_ends(struct gs_edge *edges, size_t count, void *used, struct gs_err *err)
 {
-    return before[id / 64] +
-           (uint32_t)__builtin_popcountll(used[id / 64] & ((UINT64_C(1) << id % 64) - 1));
+    (void)err;
+    for (const struct gs_edge *e = edges; e < edges + count; e++) {
+        gs_bit_set(used, e->source);
+        gs_bit_set(used, e->target);
+    }
+    return 0;
+}
+
+struct ranks {
+    const uint64_t *used;
+    const uint32_t *before; /* each word of it */
+};
+
+/* How many of the ids in use are below this one. */
+static inline uint32_t rank(const struct ranks *r, uint32_t id)
+{
+    return r->before[id / 64] +
+           (uint32_t)__builtin_popcountll(r->used[id / 64] & ((UINT64_C(1) << id % 64) - 1));
+}
+
+static int rank_ends(struct gs_edge *edges, size_t count, void *ranks, struct gs_err *err)
+{
+    (void)err;
+    for (struct gs_edge *e = edges; e < edges + count; e++)
+        *e = (struct gs_edge){ rank(ranks, e->source), rank(ranks, e->target) };
+    return 0;
 }
 
 static int close_gaps(struct gs_draft *d, const uint64_t *used, uint64_t words, struct gs_err *err)
@@ -43,8 +66,8 @@ static int close_gaps(struct gs_draft *d, const uint64_t *used, uint64_t words, 
             rc = gs_names_add(&d->node_names, id, strlen(id), err);
         }
     }
-    for (struct gs_edge *e = d->edges.at; rc == 0 && e < d->edges.at + d->n_edges; e++)
-        *e = (struct gs_edge){ rank(used, before, e->source), rank(used, before, e->target) };
+    if (rc == 0)
+        rc = gs_draft_visit_edges(d, rank_ends, &(struct ranks){ used, before }, true, err);
     free(before);
     return rc;
 }
@@ -54,11 +77,9 @@ static int renumber(struct gs_draft *d, uint64_t bound, struct gs_err *err)
     const uint64_t words = gs_bit_words(bound);
     uint64_t *used = gs_zalloc(words, sizeof *used, err);
 
-    if (!used)
+    if (!used || gs_draft_visit_edges(d, mark_ends, used, false, err) < 0) {
+        free(used);
         return -1;
-    for (const struct gs_edge *e = d->edges.at; e < d->edges.at + d->n_edges; e++) {
-        gs_bit_set(used, e->source);
-        gs_bit_set(used, e->target);
     }
     d->nodes.state = GS_IDS_ROWS;
     d->nodes.count = (uint32_t)gs_bit_count(used, words);
@@ -76,12 +97,11 @@ int gs_draft_numbered_edges(struct gs_draft *d, struct gs_table *t, const size_t
 
     while ((rc = gs_table_next(t, err)) > 0 && is_plain(gs_table_field(t, ends[0]), &source) &&
            is_plain(gs_table_field(t, ends[1]), &target)) {
-        if (gs_grow(&d->edges, d->n_edges + 1, err) < 0)
+        if (gs_draft_edge(d, (uint32_t)source, (uint32_t)target, err) < 0)
             return -1;
-        d->edges.at[d->n_edges++] = (struct gs_edge){ (uint32_t)source, (uint32_t)target };
         bound = gs_max(bound, gs_max(source, target) + 1);
     }
     if (rc == 0 && bound / 64 < d->n_edges)
         return renumber(d, bound, err);
-    return rc < 0 || look_up_all(d, err) < 0 ? -1 : rc;
+    return rc < 0 || gs_draft_visit_edges(d, look_up, &d->nodes, true, err) < 0 ? -1 : rc;
 }

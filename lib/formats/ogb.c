@@ -42,8 +42,9 @@ static int read_text(struct gs_draft *d, struct gs_source *source, struct gs_err
         (read_count(d, source, node_count, &count, err) < 0 ||
          gs_draft_rows(d, count, gs_name(&source->paths, node_count), err) < 0))
         return -1;
-    if (edge_count != GS_NO_NAME && (read_count(d, source, edge_count, &count, err) < 0 ||
-                                     gs_reserve(&d->edges, count, err) < 0))
+    if (edge_count != GS_NO_NAME &&
+        (read_count(d, source, edge_count, &count, err) < 0 ||
+         gs_spool_expect(&d->edges, (double)count * sizeof(struct gs_edge), err) < 0))
         return -1;
     if (gs_draft_file(d, source, features, GS_ROLE_FEATURES, GS_UNSPLIT, err) < 0 ||
         gs_draft_file(d, source, labels, GS_ROLE_LABELS, GS_UNSPLIT, err) < 0 ||

@@ -168,15 +168,23 @@ int gs_pile_text(struct gs_pile *p, struct gs_field text, struct gs_err *err)
 int gs_pile_get(struct gs_pile *p, enum gs_side side, uint64_t *at, struct gs_piled *to,
                 struct gs_err *err)
 {
-    if (gs_spool_get(&p->spools[side], *at, &to->item, sizeof to->item, err) < 0)
-        return -1;
+    struct gs_window *window = &p->windows[side];
 
-    size_t size = payload(&to->item);
+    window->spool = p->spools[side];
+    window->ahead = 1 << 14; /* users may be listed in any order */
+    const void *bytes = gs_window_at(window, *at, sizeof to->item, err);
+
+    if (!bytes)
+        return -1;
+    memcpy(&to->item, bytes, sizeof to->item);
+    const size_t size = payload(&to->item);
 
     *at += sizeof to->item + size;
-    return gs_reserve(&to->bytes, size, err) < 0
-               ? -1
-               : gs_spool_get(&p->spools[side], *at - size, to->bytes.at, size, err);
+    if (gs_reserve(&to->bytes, size, err) < 0 ||
+        !(bytes = gs_window_at(window, *at - size, size, err)))
+        return -1;
+    memcpy(to->bytes.at, bytes, size);
+    return 0;
 }
 
 void gs_pile_free(struct gs_pile *p)
@@ -186,7 +194,9 @@ void gs_pile_free(struct gs_pile *p)
     free(p->users.at);
     free(p->order.at);
     free(p->stated.at);
-    gs_spool_free(&p->spools[GS_INPUTS]);
-    gs_spool_free(&p->spools[GS_LABELS]);
+    for (int side = 0; side < GS_SIDES; side++) {
+        gs_window_free(&p->windows[side]);
+        gs_spool_free(&p->spools[side]);
+    }
     *p = (struct gs_pile){ 0 };
 }

@@ -32,6 +32,7 @@ struct gs_pile {
     GS_ARRAY(uint32_t) order;       /* the users that are listed */
     uint32_t listed;
     struct gs_spool spools[GS_SIDES];
+    struct gs_window windows[GS_SIDES];      /* on them, once all is read */
     bool has_text, of_characters, of_pixels; /* the last two: the format says so */
 
     /* Of the present file. */

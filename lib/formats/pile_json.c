@@ -3,6 +3,8 @@
 #include "formats/json_read.h"
 #include "formats/pile.h"
 
+#include <stdio.h>
+
 enum { MAX_DIMS = 3, TWEET_FIELDS = 6, TWEET_DATE = 1, TWEET_TEXT = 4 };
 
 /* What the next value is part of. */

@@ -19,22 +19,23 @@ int gs_name_map_write(struct gs_output *out, const char *file, const struct gs_n
 static int write_set(struct gs_output *out, const struct gs_triples *kg, enum gs_split split,
                      struct gs_err *err)
 {
-    const struct gs_triple_list *list = &kg->sets[split];
+    struct gs_triple_scan scan = gs_triple_scan(kg, split);
     char file[GS_NUMBER_SIZE], digits[3][GS_NUMBER_SIZE], weight[GS_NUMBER_SIZE] = "";
 
     snprintf(file, sizeof file, "%s.txt", gs_split_name(split));
     int rc = gs_output_member(out, file, err);
 
-    for (uint64_t i = 0; rc == 0 && i < list->count; i++) {
-        const struct gs_triple t = list->triples.at[i];
+    while (rc == 0 && (rc = gs_triple_scan_next(&scan, err)) > 0) {
+        const struct gs_triple t = scan.triple;
 
-        if (list->weights.at)
-            snprintf(weight, sizeof weight, "\t%.9g", list->weights.at[i]);
+        if (scan.weight)
+            snprintf(weight, sizeof weight, "\t%.9g", *scan.weight);
         rc = gs_output_printf(out, err, "%s\t%s\t%s%s\n",
                               gs_name_or_id(&kg->entity_names, t.head, digits[0]),
                               gs_name_or_id(&kg->relation_names, t.relation, digits[1]),
                               gs_name_or_id(&kg->entity_names, t.tail, digits[2]), weight);
     }
+    gs_triple_scan_free(&scan);
     return rc;
 }
 
@@ -43,7 +44,7 @@ int gs_triples_export(struct gs_output *out, struct gs_set *set, struct gs_err *
     struct gs_triples kg;
     int rc = -1;
 
-    if (gs_triples_read(&kg, set, err) == 0 &&
+    if (gs_triples_open(&kg, set, 0, UINT64_MAX, err) == 0 &&
         gs_name_map_write(out, "entities.dict", &kg.entity_names, kg.entities, err) == 0)
         rc = gs_name_map_write(out, "relations.dict", &kg.relation_names, kg.relations, err);
     for (enum gs_split split = GS_TRAIN; rc == 0 && split < GS_SPLITS; split++)

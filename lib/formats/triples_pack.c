@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "base/message.h"
+#include "base/room.h"
+#include "data/triples_split.h"
 #include "data/triples_write.h"
 #include "formats/ids.h"
 #include "formats/name_list.h"
@@ -174,7 +176,7 @@ static int read_files(struct job *job, struct gs_err *err)
         if (open_file(&in, job, (int)set, err) < 0)
             return -1;
         rc = gs_triples_table_read(r, in, into, err);
-        if (rc == 0 && set == GS_TRAIN && r->kg->sets[into].count == 0)
+        if (rc == 0 && set == GS_TRAIN && r->kg->sets[into].size == 0)
             rc = gs_fail(err, "%s: holds no triples", gs_stream_name(in));
         gs_stream_free(in);
     }
@@ -187,14 +189,29 @@ static int warn_of_strays(const struct gs_vocabulary *v, const char *noun, struc
     return v->file ? 0 : gs_ids_warn_of_strays(&(struct gs_ids){ .names = *v->names }, noun, err);
 }
 
-static void report(const struct job *job, const struct gs_triple_split_counts *split)
+struct split_counts {
+    uint64_t repeats, extra;
+};
+
+static int split_triples(struct gs_triples *kg, const double ratios[GS_SPLITS], uint64_t seed,
+                         struct split_counts *counts, struct gs_err *err)
+{
+    const uint64_t given = gs_triples_count(kg, GS_UNSPLIT);
+
+    if (gs_triples_drop_repeats(kg, err) < 0)
+        return -1;
+    counts->repeats = given - gs_triples_count(kg, GS_UNSPLIT);
+    return gs_triples_split(kg, ratios, seed, &counts->extra, err);
+}
+
+static void report(const struct job *job, const struct split_counts *split)
 {
     const struct gs_triples *kg = job->reader.kg;
 
     gs_note("%" PRIu32 " entities, %" PRIu32 " relations; %" PRIu64 " train, %" PRIu64
             " valid, %" PRIu64 " test; %" PRIu64 " rows skipped",
-            kg->entities, kg->relations, kg->sets[GS_TRAIN].count, kg->sets[GS_VALID].count,
-            kg->sets[GS_TEST].count, job->reader.skipped);
+            kg->entities, kg->relations, gs_triples_count(kg, GS_TRAIN),
+            gs_triples_count(kg, GS_VALID), gs_triples_count(kg, GS_TEST), job->reader.skipped);
     if (split)
         gs_note("split %s at random with seed %" PRIu64 "; %" PRIu64 " repeats dropped, %" PRIu64
                 " more kept for training so that it has every entity and relation",
@@ -221,7 +238,7 @@ int gs_pack_triples(const char *in, const char *out, const struct gs_pack_triple
         .paths = { NULL, p->sets[GS_TRAIN], p->sets[GS_VALID], p->sets[GS_TEST], p->entities,
                    p->relations },
     };
-    struct gs_triple_split_counts counts;
+    struct split_counts counts;
     struct gs_output *output = NULL;
     double ratios[GS_SPLITS];
     int rc = -1;
@@ -243,9 +260,11 @@ int gs_pack_triples(const char *in, const char *out, const struct gs_pack_triple
         warn_of_strays(&job.reader.entities, "head or tail", err) < 0 ||
         warn_of_strays(&job.reader.relations, "relation", err) < 0)
         goto done;
-    const bool split = kg.sets[GS_UNSPLIT].count > 0;
+    const bool split = kg.sets[GS_UNSPLIT].size > 0;
+    const double per_id = split ? GS_SPLIT_BYTES_PER_ID : 2 * sizeof(uint32_t); /* or the layout */
 
-    if ((split && gs_triples_split(&kg, ratios, p->seed, &counts, err) < 0) ||
+    if (gs_room_spare(&kg.spare, per_id * kg.entities + per_id * kg.relations, err) < 0 ||
+        (split && split_triples(&kg, ratios, p->seed, &counts, err) < 0) ||
         gs_triples_write(output, &kg, NULL, 1, 0, err) < 0 || gs_output_commit(output, err) < 0)
         goto done;
     report(&job, split ? &counts : NULL);

@@ -98,7 +98,7 @@ static int add(struct gs_triples_reader *r, enum gs_split set, const struct gs_f
         !(gs_field_real(fields[WEIGHT], decimal, &weight) && weight > 0 && isfinite(weight)))
         return gs_fail(err, "the importance '%.*s' is not a number above 0",
                        GS_SHOW(fields[WEIGHT]));
-    return gs_triple_list_add(&r->kg->sets[set], t, fields[WEIGHT].text ? &weight : NULL, err);
+    return gs_triples_add(r->kg, set, t, fields[WEIGHT].text ? &weight : NULL, err);
 }
 
 static int read_rows(struct gs_triples_reader *r, struct gs_table *t, enum gs_split set,
