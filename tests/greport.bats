@@ -164,11 +164,11 @@ END
 
 @test "a run folder gives the figures of metrics.json, and not those of superseded or queued runs" {
     submit() {
-        gsubmit kge -q --local --run-dir runs --seeds 1-2 "$@" "$LOGS/t.shard" -- --hidden-dim 8 --max-step 5 --lr "$lr"
+        gsubmit kge -q --local --run-dir runs --seeds 1-2 "$LOGS/t.shard" -- --hidden-dim 8 --max-step 5 --lr "$1"
     }
-    lr=0.1 submit
-    lr=0.2 submit
-    [ -d runs/superseded ] || [ -d runs/seed-1/superseded ]
+    submit 0.1
+    submit 0.2
+    (($(find runs -name log.jsonl | wc -l) == 4))
     mkdir runs/seed-3 && cp runs/seed-{2,3}/train.recipe
     run -0 greport runs -q -o out.tsv
     [ "$output" = 'greport: warning: runs/seed-3: has not started, and is left out' ]

@@ -45,7 +45,7 @@ def with_panels($asked; $percent):
              | if $known == [] then fail(1; "no run has got far enough to be drawn")
                else fail(2; "no run has a curve of \($word); there are \($known | join(", "))") end
            end]
-        | reduce .[] as $panel ([]; if any(.name == $panel.name and .unit == $panel.unit) then . else . + [$panel] end));
+        | distinct);
 
 def curves_as_tsv:
     . as {$names, $groups}

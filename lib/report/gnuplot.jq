@@ -57,7 +57,8 @@ def curve_setup:
       "set xlabel '\(.unit)'; set xrange [0:\([$last, 1] | max)]",
       "set xtics \(if $last < 10 then 1 else "autofreq" end); set ytics autofreq",
       "set yrange " + (
-          ($rows | map(.[2], .[3]) | select(min == max) | "[\(min - 1):\(max + 1)]")
+          ($rows | map(.[2], .[3]) | select(max - min <= 1e-9 * (max | fabs)) # a level line
+           | [0, if max == 0 then 1 else 2 * max end] | "[\(min):\(max)]")
           // (select(.name | endswith("_accuracy") or endswith("_mrr")) | "[\(floor_of_climb):*]")
           // "[*:*]");
 

@@ -17,7 +17,8 @@ def is_share:
 # The data's file, less its extension. gsubmit calls every copy "data", so that keeps its folder.
 def data_name:
     (.options | .graph // .triples // .clients // "-" | tostring | split("/") - ["", "."])
-    | if last == "data" then .[-2:] | join("/") else last // "-" | rtrimstr(".shard") | rtrimstr(".parts") end;
+    | if last == "data" then .[-2:] | join("/")
+      else last // "-" | rtrimstr(".shard") | rtrimstr(".parts") end;
 
 # Data is told apart by its content, and called by the name that its first run knew.
 def data_names:

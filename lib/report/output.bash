@@ -36,8 +36,8 @@ measure_terminal() {
     [[ $width =~ ^[1-9][0-9]{1,2}$ ]] && ((width >= 40)) || width=80
 }
 
-# pass_on_messages STATUS: main.jq answers with its messages, an empty line, and then the report.
-# A message that starts with a digit is an error, and the digit is the exit status.
+# main.jq answers with its messages, an empty line, and then the report.
+# Each message starts with '- ', or if it is an error with the exit status.
 pass_on_messages() {
     local line
     {
@@ -45,16 +45,16 @@ pass_on_messages() {
             [[ $line != [12]* ]] || die "${line::1}" "${line:2}"
             say "${line:2}"
         done
-        (($1 == 0)) || exit 1 # whoever failed has said why
         cat >"$scratch/report"
     } <"$scratch/answer"
 }
 
 draw() {
     mv "$scratch/report" "$scratch/script"
-    LC_ALL=C.UTF-8 gnuplot --default-settings "$scratch/script" </dev/null >"$scratch/report" 2>"$scratch/complaint" ||
-        die 1 "gnuplot failed: $(sed -n 's/.*line [0-9]*: //; /./h; ${x;p}' "$scratch/complaint")"
-    [[ $format != text ]] || sed -i 's/\f//g; s/ *$//' "$scratch/report"
+    LC_ALL=C.UTF-8 gnuplot --default-settings "$scratch/script" </dev/null \
+        >"$scratch/report" 2>"$scratch/complaint" ||
+        die 1 "gnuplot failed: $(grep . "$scratch/complaint" | tail -1 | sed 's/.*line [0-9]*: //')"
+    [[ $format != text ]] || sed -Ei 's/\f//g; s/ *(\x1b\[[0-9;]*m)?$/\1/' "$scratch/report"
 }
 
 commit_output() {

@@ -5,7 +5,9 @@ include "gnuplot";
 # Okabe and Ito's colours, which the colour-blind can tell apart. Further groups get dashes.
 def colour: ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#333333", "#e69f00", "#56b4e9"][. % 7];
 
-def pen: "lc rgb '\(colour)' dt \((. / 7 | floor) % 5 + 1) lw 1.8";
+def dashes: ["solid", "(5,3)", "(1,2)", "(6,2,1,2)", "(12,3)"][(. / 7 | floor) % 5];
+
+def pen: "lc rgb '\(colour)' dt \(dashes) lw 1.8";
 
 def fill:
     if .phase == "evaluate" then "#bab0ac"
@@ -31,9 +33,11 @@ def terminal($format):
         "svg size \(.width),\(.height) dynamic font 'sans-serif,13' background 'white'"
     else
         "pngcairo size \(.width * 1.5 | floor),\(.height * 1.5 | floor) font 'sans,10'"
-        + " fontscale 1.425 linewidth 1.5 dashlength 1.5 pointscale 1.5"
+        + " fontscale 1.425 linewidth 1.5 dashlength 2 pointscale 1.5"
     end
-    | "set terminal \(.) noenhanced";
+    | "set terminal \(.) noenhanced",
+      # SVG's lines are further apart.
+      (select($format == "svg") | "set xtics offset 0,0.3; set xlabel offset 0,0.7; set title offset 0,-0.4");
 
 def place($left; $top; $right; $bottom):
     "set lmargin at screen \($left / .width); set rmargin at screen \($right / .width)",

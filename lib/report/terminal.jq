@@ -37,6 +37,7 @@ def as_characters($width; $colour; $percent):
     (captions | to_entries[] | "print \("\(.key | letter)  \(.value)" | quoted)"),
     (.panels[]
      | (if .phases then .series | length * 2 + 6 else 24 end) as $height
-     | "set terminal dumb nofeed size \($width),\($height) \(if $colour then "ansi" else "mono" end) noenhanced",
+     | (if $colour then "ansi" else "mono" end) as $inks
+     | "set terminal dumb nofeed size \($width),\($height) \($inks) noenhanced",
        "set title \(.name | title($percent) | quoted)",
        if .phases then draw_time($width) else draw_curve($width; $percent) end);
