@@ -1,8 +1,8 @@
 # Unit tests are cmocka programs, each built from the one file of its name. tests/run runs them.
 AM_CPPFLAGS += $(CMOCKA_CFLAGS)
 LDADD += $(CMOCKA_LIBS)
-unit_tests += %D%/unit/base %D%/unit/kernel %D%/unit/matrix %D%/unit/comm %D%/unit/chain %D%/unit/network \
-    %D%/unit/sample
+unit_tests += %D%/unit/base %D%/unit/kernel %D%/unit/matrix %D%/unit/comm \
+    %D%/unit/chain %D%/unit/network %D%/unit/sample
 if HAVE_CMOCKA
 check_PROGRAMS += $(unit_tests)
 endif
@@ -39,13 +39,18 @@ $(fuzzers): %D%/fuzz/tools.o %D%/fuzz/fuzz.h $(srcdir)/%D%/fuzz/*.c
 .PHONY: fuzzers
 fuzzers: $(fuzzers)
 
+# BENCH can hold options and workloads for tests/bench/run.
+.PHONY: bench
+bench: all
+	BUILD='$(abs_builddir)' $(srcdir)/%D%/bench/run $(BENCH)
+
 # For the linters.
 .PHONY: compile-flags
 compile-flags:
 	@echo -I$(abs_srcdir)/lib $(AM_CPPFLAGS) $(AM_CFLAGS)
 
 # Everything but what a build in the source tree leaves here.
-EXTRA_DIST += %D%/run %D%/fuzz/run %D%/pipelines %D%/distribution
+EXTRA_DIST += %D%/run %D%/bench/run %D%/fuzz/run %D%/pipelines %D%/distribution
 dist-hook:
 	cd $(srcdir) && find %D% -type f \( -path '%D%/fixtures/*' -o -name .shellcheckrc \
 	    -o -name '*.bats' -o -name '*sh' -o -name '*.[ch]' -o -name '*.py' \) \

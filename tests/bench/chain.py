@@ -4,13 +4,12 @@ import tempfile
 from pathlib import Path
 
 from common import environment, events, run
-from sage import WORKLOAD
+from sage import DEFAULT
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        graph, log = Path(folder) / "g.shard", Path(folder) / "log.jsonl"
-        run(["gsynth", "graph", *WORKLOAD.split(), "-o", graph], environment())
+        graph, log = DEFAULT.graph(Path(folder)), Path(folder) / "log.jsonl"
         options = ["--aug", "mh", "--preset", "cora", "--eval-every", "0", "--log", log]
         run(["gtrain", "-q", graph, *options, "-o", Path(folder) / "model.shard"], environment())
         epochs, end = events(log, "epoch"), events(log, "end")[0]

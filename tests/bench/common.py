@@ -1,22 +1,62 @@
-"""What the benchmarks share: a fair environment, and running a child for its figures."""
+"""What the benchmarks share: a fair environment, running a child for its figures, and reports."""
 
 import json
 import os
+import resource
 import subprocess
-import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 TOP = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("BUILD", TOP / "build")) / "bin"
+DATA = Path(os.environ.get("GRAPHSHARD_DATA", TOP.parent / "shared/data"))
+MPIRUN = "mpirun --allow-run-as-root --oversubscribe --bind-to none -n".split()
+
+
+def ratio(above: Sequence[float], below: Sequence[float]) -> str:
+    """Turn by turn, since a machine's speed drifts."""
+    ratios = [a / b for a, b in zip(above, below, strict=True)]
+    return f"{median(ratios):6.2f} x ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
+@dataclass
+class Bench:
+    scratch: Path
+    turns: int
+    flops: float  # what the core can do in a second
+    gather: float
+
+    def report(
+        self,
+        title: str,
+        seconds: Mapping[str, Sequence[float]],
+        flops: float = 0,
+        size: float = 0,
+        about: Mapping[str, str] | None = None,
+    ) -> None:
+        """The first side is ours. It had to do `flops`, and read `size` bytes at random."""
+        ours, limit = next(iter(seconds.values())), flops / self.flops + size / self.gather
+        print(title)
+        for side, spent in seconds.items():
+            if spent is not ours:
+                verdict = ratio(spent, ours)
+            else:
+                verdict = f"{limit / median(ours):6.0%} of the limit" if limit else ""
+            remark = (about or {}).get(side, "")
+            print(f"  {side:11}{1000 * median(spent):9.2f} ms {verdict:27}{remark}".rstrip())
+        print(end="", flush=True)
 
 
 def environment(threads: int = 1) -> dict[str, str]:
     """For both sides: so many threads, and OpenBLAS left to choose its own kernel."""
     env = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
     env.update({f"{name}_NUM_THREADS": str(threads) for name in ("OMP", "MKL", "OPENBLAS")})
+    if "BENCH_CORETYPE" in env:
+        env["OPENBLAS_CORETYPE"] = env["BENCH_CORETYPE"]
     env["PATH"] = f"{BIN}:{env['PATH']}"
     return env
 
@@ -39,9 +79,19 @@ def run(command: Sequence[object], env: dict[str, str]) -> str:
     return subprocess.run(words, env=env, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def run_peer(script: str, arguments: Sequence[object], env: dict[str, str]) -> Any:
-    """Run a script of this folder in this Python, and parse the JSON on its last line."""
-    output = run([sys.executable, Path(__file__).with_name(script), *arguments], env)
+def cpu_seconds(command: Sequence[object]) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    run(command, environment())
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def run_peer(
+    script: str, arguments: Sequence[object], env: dict[str, str], python: str = "dgl"
+) -> Any:
+    """Run a script of this folder in one of the peers' Pythons, and parse its last line."""
+    interpreter = Path(os.environ["PEERS"], python, "bin/python")
+    output = run([interpreter, "-BWignore", Path(__file__).with_name(script), *arguments], env)
     return json.loads(output.splitlines()[-1])
 
 

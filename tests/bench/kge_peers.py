@@ -1,4 +1,4 @@
-"""One peer's triples per CPU second, as JSON. tests/bench/kge.py runs this.
+"""One peer's triples per CPU second, as JSON. kge.py runs this.
 
 DGL-KE's own sampler needs DGL 0.4.3, so its batches and filters are made here, off the clock.
 """

@@ -5,9 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from common import BIN, environment, events, run
-
-MPIRUN = "mpirun --allow-run-as-root --oversubscribe --bind-to none -n"
+from common import BIN, MPIRUN, environment, events, run
 
 
 def peaks(line: str) -> list[float]:
@@ -20,7 +18,7 @@ def knowledge_graph() -> None:
     make = "gsynth triples -q --entities 5000000 --triples 10000000"
     run(["sh", "-c", f"{make} | gpart -q -k 4 --part-method random -o kg"], environment())
     line = "kgtrain kg --hidden-dim 128 --max-step 200"
-    one, four = peaks(line), peaks(f"{MPIRUN} 4 {line}")
+    one, four = peaks(line), peaks(" ".join([*MPIRUN, "4", line]))
     print(f"kgtrain: one rank {one} MB, four {four}, or {max(four) / one[0]:.2f} of it", flush=True)
 
 

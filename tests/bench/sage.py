@@ -1,76 +1,108 @@
-"""gtrain beside DGL on one thread: CPU seconds an epoch, and peak memory.
+"""GraphSAGE and its sampler beside DGL and PyG, on the 500k-node workload."""
 
-Run it with a Python that has DGL, on an idle machine; graphshard-mhaug(7) says how.
-"""
-
-import argparse
-import tempfile
+import json
+import struct
+from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
-from typing import Any
+from statistics import mean, median
 
-from common import environment, events, peer_environment, run, run_peer
+from common import Bench, cpu_seconds, environment, events, peer_environment, run, run_peer
 
-WORKLOAD = "--nodes 500000 --edges 10000000 --features 100 --classes 47 --train 40000"
-NETWORKS = {
-    "default": "--num-layers 2 --num-hidden 16 --fan-out 10,25",
-    "wide": "--num-layers 3 --num-hidden 256 --fan-out 5,10,15",
-}
+FEATURES, CLASSES, BATCH = 100, 47, 1000
+GRAPH = f"--nodes 500000 --edges 10000000 --features {FEATURES} --classes {CLASSES}"
 
 
-def ours(scratch: Path, arguments: list[object]) -> dict[str, Any]:
-    log = scratch / "log.jsonl"
-    run(["gtrain", "-q", *arguments, "--log", log, "-o", scratch / "model.shard"], environment())
-    start = events(log, "start")[0]
-    return {
-        "epochs": events(log, "epoch"),
-        "peak_rss_bytes": events(log, "end")[0]["peak_rss_bytes"][0],
-        "about": f"gtrain, {start['isa']} kernels, OpenBLAS {start['blas']}",
-    }
+@dataclass
+class Network:
+    fan_out: str
+    hidden: int
+    train: int  # it sets the length of an epoch, not the work in a step
+    epochs: int
+
+    def graph(self, scratch: Path) -> Path:
+        path = scratch / f"graph-{self.train}.shard"
+        if not path.exists():
+            command = ["gsynth", "graph", "-q", *GRAPH.split(), "--train", self.train, "-o", path]
+            run(command, environment())
+        return path
+
+    def layers(self) -> int:
+        return len(self.fan_out.split(","))
+
+    def options(self) -> list[object]:
+        shape = ["--num-layers", self.layers(), "--num-hidden", self.hidden]
+        return [*shape, "--fan-out", self.fan_out, "--num-epochs", self.epochs]
 
 
-def seconds(result: dict[str, Any]) -> float:
-    """The first epoch warms up."""
-    return median(float(epoch["cpu_seconds"]) for epoch in result["epochs"][1:])
+DEFAULT, WIDE = Network("10,25", 16, 40000, 3), Network("5,10,15", 256, 8000, 2)
 
 
-def show(result: dict[str, Any], remark: str = "") -> None:
-    last = result["epochs"][-1]
-    print(
-        f"{seconds(result):7.3f} s {result['peak_rss_bytes'] / 1e6:6.0f} MB"
-        f"  loss {last['loss']:.3f}  {last['inputs']} input rows  {result['about']}{remark}",
-        flush=True,
-    )
+def sampled(graph: Path, fan_out: str, scratch: Path) -> list[tuple[float, float]]:
+    """Each layer's targets and edges in a mean step, from the headers of gsample's stream."""
+    stream, shapes = scratch / "batches", defaultdict(list)
+    command = ["gsample", "-q", graph, "--fan-out", fan_out, "--num-epochs", 1, "-o", stream]
+    run(command, environment())
+    with stream.open("rb") as file:
+        while length := file.read(8):
+            header = json.loads(file.read(*struct.unpack("<Q", length)))
+            del header["__metadata__"]
+            for name, tensor in header.items():
+                shapes[tuple(name.split(".")[-2:])].append(tensor["shape"][0])
+            file.seek(max(tensor["data_offsets"][1] for tensor in header.values()), 1)
+    layers = map(str, range(len(fan_out.split(","))))
+    return [(mean(shapes[n, "offsets"]) - 1, mean(shapes[n, "sources"])) for n in layers]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--network", choices=NETWORKS, default="default")
-    parser.add_argument("--rounds", type=int, default=3, help="turns of each side")
-    parser.add_argument("--epochs", type=int, default=4, help="in each turn; at least 2")
-    args = parser.parse_args()
-
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        graph = scratch / "g.shard"
-        run(["gsynth", "graph", *WORKLOAD.split(), "-o", graph], environment())
-        arguments = [graph, "--num-epochs", args.epochs, *NETWORKS[args.network].split()]
-
-        # DGL is judged by its faster malloc setting for time, and by its leaner for memory.
-        lean = run_peer("dgl_sage.py", arguments, peer_environment(scratch, tuned=False))
-        show(lean, ", stock malloc")
-        speed, memory = [], []
-        for _ in range(args.rounds):
-            show(peer := run_peer("dgl_sage.py", arguments, peer_environment(scratch)))
-            show(own := ours(scratch, arguments))
-            speed.append(min(seconds(peer), seconds(lean)) / seconds(own))
-            least = min(peer["peak_rss_bytes"], lean["peak_rss_bytes"])
-            memory.append(own["peak_rss_bytes"] / least)
-    print(
-        f"gtrain is {median(speed):.1f} times as fast as DGL"
-        f" ({min(speed):.1f} to {max(speed):.1f}), in {median(memory):.2f} of its memory"
-    )
+def work(network: Network, scratch: Path) -> tuple[float, float]:
+    """A step's arithmetic as dense products, and the bytes of the rows that it reads at random."""
+    widths = [FEATURES, *[network.hidden] * (network.layers() - 1), CLASSES]
+    blocks = sampled(network.graph(scratch), network.fan_out, scratch)
+    flops = 0.0
+    for layer, (targets, _) in enumerate(blocks):
+        products = 2 * (3 if layer else 2)  # own and neighbours' rows; features need no gradient
+        flops += products * 2 * targets * widths[layer] * widths[layer + 1]
+    return flops, sum(blocks[0]) * FEATURES * 4
 
 
-if __name__ == "__main__":
-    main()
+def compare(bench: Bench, title: str, network: Network) -> dict[str, list[float]]:
+    """Prints the training. Returns the peers' seconds of sampling, and ours."""
+    graph, log = network.graph(bench.scratch), bench.scratch / "log"
+    steps, arguments = network.train // BATCH, [graph, *network.options()]
+    seconds, sampling, about = defaultdict(list), defaultdict(list), {}
+
+    for _ in range(bench.turns):
+        for peer in "dgl", "pyg":
+            env = peer_environment(bench.scratch)
+            result = run_peer("sage_peers.py", [peer, *arguments], env, peer)
+            seconds[peer].append(median(e["cpu_seconds"] for e in result["epochs"][1:]) / steps)
+            sampling[peer].append(median(e["sampling"] for e in result["epochs"][1:]) / steps)
+            about[peer] = f"loss {result['epochs'][-1]['loss']:.3f}; {result['about']}"
+        for precision in "float32", "bf16":
+            options = ["--precision", precision, "--log", log, "-o", "/dev/null"]
+            run(["gtrain", "-q", *arguments, *options], environment())
+            epochs, peak = events(log, "epoch"), events(log, "end")[0]["peak_rss_bytes"][0]
+            seconds[precision].append(median(e["cpu_seconds"] for e in epochs[1:]) / steps)
+            about[precision] = f"loss {epochs[-1]['loss']:.3f}; {peak / 1e6:.0f} MB"
+        command = ["gsample", "-q", graph, "--fan-out", network.fan_out, "-o", "/dev/null"]
+        short, long = (cpu_seconds([*command, "--num-epochs", n]) for n in (1, 11))
+        sampling["gsample"].append((long - short) / (10 * steps))
+
+    flops, size = work(network, bench.scratch)
+    for precision, share in ("float32", 1), ("bf16", 0.5):
+        sides = {name: seconds[name] for name in (precision, "dgl", "pyg")}
+        bench.report(f"{title}, a step", sides, flops, size * share, about)
+    return sampling
+
+
+def default(bench: Bench) -> None:
+    sampling = compare(bench, "GraphSAGE", DEFAULT)
+    bench.report("Sampling, a step", {name: sampling[name] for name in ("gsample", "dgl", "pyg")})
+
+    env = peer_environment(bench.scratch, tuned=False)
+    lean = run_peer("sage_peers.py", ["dgl", DEFAULT.graph(bench.scratch), *DEFAULT.options()], env)
+    print(f"With the stock malloc, DGL peaks at {lean['peak_rss_bytes'] / 1e6:.0f} MB")
+
+
+def wide(bench: Bench) -> None:
+    compare(bench, "GraphSAGE, 3 layers of 256", WIDE)

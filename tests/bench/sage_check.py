@@ -12,16 +12,17 @@ from pathlib import Path
 import numpy as np
 import torch
 from common import environment, run
-from dgl_sage import Sage, load_graph
 from safetensors.torch import load_file
+from sage_peers import Dgl, load
 
 
-def agreement(model: str, graph: str, classes: torch.Tensor, scratch: Path) -> float:
+def agreement(
+    model: str, network: Dgl, features: torch.Tensor, classes: torch.Tensor, scratch: Path
+) -> float:
     """geval's accuracy on all nodes, against DGL's predictions as their labels."""
-    structure, data = load_graph(graph)
     arrays = {
-        "edges": torch.stack(structure.edges(), 1),
-        "features": data["features"],
+        "edges": torch.stack(network.graph.edges(), 1),
+        "features": features,
         "labels": classes,
     }
     command: list[object] = ["gpack", "graph", "-q", "--directed", "--split-ratio", "0,0,1"]
@@ -42,16 +43,16 @@ def main() -> None:
 
     weights = {k: v for k, v in load_file(args.model).items() if not k.startswith("gs.")}
     shapes = [weights[f"layers.{i}.fc_self.weight"].shape for i in range(len(weights) // 3)]
-    network = Sage([shapes[0][1], *(shape[0] for shape in shapes)]).eval()
-    network.load_state_dict(weights, strict=True)
 
     with tempfile.TemporaryDirectory() as folder, torch.no_grad():
         whole = f"{folder}/whole"
         run(["gpart", "-q", "--num-parts", 1, args.graph, "-o", whole], environment())
         whole += "/part-00000.shard"
-        graph, data = load_graph(whole)
-        logits = network([graph] * len(shapes), data["features"])
-        same = agreement(args.model, whole, logits.argmax(1), Path(folder))
+        data = load(whole)
+        network = Dgl(data, [shapes[0][1], *(shape[0] for shape in shapes)], []).eval()
+        network.load_state_dict(weights, strict=True)
+        logits = network([network.graph] * len(shapes), data["features"])
+        same = agreement(args.model, network, data["features"], logits.argmax(1), Path(folder))
         test = data["split"] == 3
         loss = torch.nn.functional.cross_entropy(logits[test], data["labels"][test].long()).item()
     ours = json.loads(run(["geval", args.model, args.graph], environment()))["loss"]

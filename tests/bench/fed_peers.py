@@ -1,6 +1,6 @@
 """The peers of fed.py: a bare PyTorch loop and pfl-research, on the cohorts that fedround drew.
 
-Usage: torch_fed.py bare|pfl ARCH SHARD COHORTS.json BATCH RATE
+Usage: fed_peers.py bare|pfl ARCH SHARD COHORTS.json BATCH RATE
 Prints the CPU seconds of each round after the first, as JSON.
 """
 
