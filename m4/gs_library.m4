@@ -66,9 +66,9 @@ gs_find_mpi() {
 # The tools then need no LD_LIBRARY_PATH. The system's own folders stay the loader's business.
 gs_add_run_paths() {
     for gs_flag in $gs_libs; do
-        case $gs_flag in
-        -L/usr/lib* | -L/lib*) ;;
-        -L/*) gs_libs="$gs_libs -Wl,-rpath,${gs_flag@%:@-L}" ;;
+        case $gs_prefix:$gs_flag in
+        :-L/usr/lib* | :-L/lib* | /usr:*) ;;
+        *:-L/*) gs_libs="$gs_libs -Wl,-rpath,${gs_flag@%:@-L}" ;;
         esac
     done
 }

@@ -10,7 +10,7 @@ staged() {
 }
 
 setup_file() {
-    export PREFIX=$BATS_FILE_TMPDIR/prefix STAGE=$BATS_FILE_TMPDIR/stage
+    export PREFIX="$BATS_FILE_TMPDIR/a prefix" STAGE="$BATS_FILE_TMPDIR/a stage"
     (umask 077 && staged install "$STAGE")
     [ ! -e "$PREFIX" ]
     mv "$STAGE$PREFIX" "$PREFIX"
