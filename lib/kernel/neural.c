@@ -1,5 +1,6 @@
 /* The portable kernels of neural.h. They are also the reference for the vector ones. */
 #include <math.h>
+#include <string.h>
 
 #include "kernel/install.h"
 
@@ -37,6 +38,25 @@ static void transpose(float *to, size_t to_stride, const float *from, size_t fro
     for (size_t i = 0; i < rows; i++)
         for (size_t j = 0; j < columns; j++)
             to[j * to_stride + i] = from[i * from_stride + j];
+}
+
+static void pack(float *packed, const float *b, size_t n, size_t k, bool transposed)
+{
+    if (transposed)
+        transpose(packed, n, b, k, n, k);
+    else
+        memcpy(packed, b, n * k * sizeof *b);
+}
+
+static void packed_product(float *c, const float *a, const float *packed, size_t m, size_t n,
+                           size_t k, bool reversed)
+{
+    (void)reversed;
+    for (size_t l = 0; l < k; l++)
+        for (size_t i = 0; i < m; i++)
+#pragma omp simd
+            for (size_t j = 0; j < n; j++)
+                c[i * n + j] += a[i * k + l] * packed[l * n + j];
 }
 
 static void sigmoid(float *y, const float *x, size_t n)
@@ -87,6 +107,8 @@ void gs_install_neural_portable(struct gs_kernels *table)
 {
     table->neural.product = product;
     table->neural.sparse_product = sparse_product;
+    table->neural.pack = pack;
+    table->neural.packed_product = packed_product;
     table->neural.transpose = transpose;
     table->neural.sigmoid = sigmoid;
     table->neural.tanh = hyperbolic_tangent;

@@ -26,7 +26,12 @@ struct gs_moments {
     float largest; /* in absolute value */
 };
 
-enum { GS_DIGIT_BITS = 31 };
+enum { GS_DIGIT_BITS = 31, GS_WIDEST_PANEL = 16 };
+
+static inline size_t gs_packed_floats(size_t n, size_t k)
+{
+    return (n + GS_WIDEST_PANEL - 1) / GS_WIDEST_PANEL * GS_WIDEST_PANEL * k;
+}
 
 struct gs_neural_kernels {
     /* c[m][n] = a[m][k] * b[k][n], plus c itself if `add`; k > 0. Row i of c starts at c_rows[i].
@@ -36,6 +41,13 @@ struct gs_neural_kernels {
     /* c[m][n] += a * b, likewise */
     void (*sparse_product)(float *c, const uint32_t *c_rows, struct gs_sparse a, const float *b,
                            size_t m, size_t n);
+    /* Copy b[k][n], or the transpose of b[n][k], into a layout that only the same table's
+     * `packed_product` reads. That takes gs_packed_floats(n, k). */
+    void (*pack)(float *packed, const float *b, size_t n, size_t k, bool transposed);
+    /* c[m][n] += a[m][k] * b, for few rows and a matrix that is used again and again. `reversed`
+     * reads it from its other end, and changes no result. */
+    void (*packed_product)(float *c, const float *a, const float *packed, size_t m, size_t n,
+                           size_t k, bool reversed);
     /* to[columns][rows] = the transpose of from[rows][columns] */
     void (*transpose)(float *to, size_t to_stride, const float *from, size_t from_stride,
                       size_t rows, size_t columns);

@@ -2,7 +2,7 @@
  *
  * Whatever does not depend on the step before is one large product over all steps. What remains
  * multiplies a few rows by the whole state matrix, at every step, and is bound by reading it: so
- * the matrix is first cut into panels that are each read in sequence. */
+ * the matrix is first packed, to be read in sequence. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,48 +10,23 @@
 #include "kernel/kernel.h"
 #include "nn/layer.h"
 
-enum { PANEL = 64, ROWS = 48, LSTM_GATES = 4, GRU_GATES = 3 };
+enum { LSTM_GATES = 4, GRU_GATES = 3 };
 
-static size_t panel_floats(size_t size, size_t gates)
-{
-    return gs_ceil_div(size, PANEL) * PANEL * gates * gs_ceil_div(size, PANEL) * PANEL;
-}
-
-/* Cut the state matrix, or its transpose, into panels of columns. */
-static void cut_panels(const struct gs_layer *l, const struct gs_pass *p, bool transposed)
+/* Into the scratch. The forward pass multiplies by the transpose. */
+static void pack_state_weights(const struct gs_layer *l, const struct gs_pass *p, bool forward)
 {
     size_t size = l->out.channels, wide = l->groups * size;
-    const float *w = p->weights + l->state_weight;
 
-    for (size_t j = 0; transposed && j < wide; j += PANEL)
-        gs_kernel.neural.transpose(p->scratch + j * size, PANEL, w + j * size, size,
-                                   gs_min(PANEL, wide - j), size);
-    for (size_t i = 0; !transposed && i < wide; i++)
-        for (size_t j = 0; j < size; j += PANEL)
-            memcpy(p->scratch + j * wide + i * PANEL, w + i * size + j,
-                   gs_min(PANEL, size - j) * sizeof *w);
+    gs_kernel.neural.pack(p->scratch, p->weights + l->state_weight, forward ? wide : size,
+                          forward ? size : wide, forward);
 }
 
-/* c[rows][n] += a[rows][k] times the panels. Odd steps take the panels last to first, so a matrix
- * a little larger than the cache is still mostly found there. */
-static void add_product(const struct gs_layer *l, const struct gs_pass *p, uint32_t t, float *c,
-                        size_t n, const float *a, size_t k)
+/* c[rows][n] += a[rows][k] times the packed matrix. Odd steps read it from its other end, so one
+ * that is a little larger than the cache is still mostly found there. */
+static void add_product(const struct gs_pass *p, uint32_t t, float *c, size_t n, const float *a,
+                        size_t k)
 {
-    size_t rows = gs_step_rows(p->batch, t), panels = gs_ceil_div(n, PANEL);
-    uint32_t c_rows[ROWS], a_rows[ROWS];
-
-    for (size_t r = 0; r < gs_min(rows, ROWS); r++) {
-        c_rows[r] = (uint32_t)(r * n);
-        a_rows[r] = (uint32_t)(r * k);
-    }
-    for (size_t i = 0; i < panels; i++) {
-        size_t j = (t % 2 ? panels - 1 - i : i) * PANEL;
-
-        for (size_t r = 0; r < rows; r += ROWS)
-            gs_kernel.neural.product(
-                c + r * n + j, c_rows, (struct gs_grid){ a + r * k, a_rows, l->tables },
-                p->scratch + j * k, PANEL, gs_min(ROWS, rows - r), gs_min(PANEL, n - j), k, true);
-    }
+    gs_kernel.neural.packed_product(c, a, p->scratch, gs_step_rows(p->batch, t), n, k, t % 2);
 }
 
 /* The gradients of all four tensors and of the input, from those of the two sets of gate inputs.
@@ -140,11 +115,11 @@ static void lstm_forward(const struct gs_layer *l, const struct gs_pass *p)
 
     gs_kernel.axpy(bias, 1, p->weights + l->state_bias, wide);
     gs_affine(s.gates, p->x, p->weights + l->weight, bias, p->rows, l->in.channels, wide);
-    cut_panels(l, p, true);
+    pack_state_weights(l, p, true);
     memset(s.zeros, 0, n * sizeof *s.zeros);
     for (uint32_t t = 0; t < p->batch->steps; t++) {
         if (t > 0)
-            add_product(l, p, t, s.gates + starts[t] * wide, wide, p->y + starts[t - 1] * n, n);
+            add_product(p, t, s.gates + starts[t] * wide, wide, p->y + starts[t - 1] * n, n);
         for (size_t r = 0, row = starts[t]; row < starts[t + 1]; r++, row++)
             lstm_cell(&s, row, earlier(p, t, r, s.cells, s.zeros, n), p->y + row * n);
     }
@@ -156,14 +131,14 @@ static void lstm_backward(const struct gs_layer *l, const struct gs_pass *p)
     const uint32_t *starts = p->batch->step_starts;
     size_t n = s.n, wide = LSTM_GATES * n;
 
-    cut_panels(l, p, false);
+    pack_state_weights(l, p, false);
     for (uint32_t t = p->batch->steps; t-- > 0;) {
         for (size_t r = 0, row = starts[t]; row < starts[t + 1]; r++, row++)
             lstm_cell_backward(
                 &s, row, earlier(p, t, r, s.cells, s.zeros, n), p->dy + row * n,
                 r < gs_step_rows(p->batch, t + 1) ? s.squashed + (starts[t + 1] + r) * n : s.zeros);
         if (t > 0)
-            add_product(l, p, t, p->dy + starts[t - 1] * n, n, s.gates + starts[t] * wide, wide);
+            add_product(p, t, p->dy + starts[t - 1] * n, n, s.gates + starts[t] * wide, wide);
     }
     weight_gradients(l, p, s.gates, s.gates, s.cells);
 }
@@ -229,14 +204,13 @@ static void gru_forward(const struct gs_layer *l, const struct gs_pass *p)
 
     gs_affine(s.gates, p->x, p->weights + l->weight, p->weights + l->bias, p->rows, l->in.channels,
               wide);
-    cut_panels(l, p, true);
+    pack_state_weights(l, p, true);
     memset(s.zeros, 0, n * sizeof *s.zeros);
     for (uint32_t t = 0; t < p->batch->steps; t++) {
         for (size_t row = starts[t]; row < starts[t + 1]; row++)
             memcpy(s.from_state + row * wide, p->weights + l->state_bias, wide * sizeof(float));
         if (t > 0)
-            add_product(l, p, t, s.from_state + starts[t] * wide, wide, p->y + starts[t - 1] * n,
-                        n);
+            add_product(p, t, s.from_state + starts[t] * wide, wide, p->y + starts[t - 1] * n, n);
         for (size_t r = 0, row = starts[t]; row < starts[t + 1]; r++, row++)
             gru_cell(&s, row, earlier(p, t, r, p->y, s.zeros, n), p->y + row * n);
     }
@@ -248,7 +222,7 @@ static void gru_backward(const struct gs_layer *l, const struct gs_pass *p)
     const uint32_t *starts = p->batch->step_starts;
     size_t n = s.n, wide = GRU_GATES * n;
 
-    cut_panels(l, p, false);
+    pack_state_weights(l, p, false);
     for (uint32_t t = p->batch->steps; t-- > 0;) {
         for (size_t r = 0, row = starts[t]; row < starts[t + 1]; r++, row++)
             gru_cell_backward(&s, row, earlier(p, t, r, p->y, s.zeros, n), p->dy + row * n);
@@ -258,7 +232,7 @@ static void gru_backward(const struct gs_layer *l, const struct gs_pass *p)
         float *dh = p->dy + starts[t - 1] * n;
 
         gs_kernel.axpy(dh, 1, p->dy + starts[t] * n, gs_step_rows(p->batch, t) * n);
-        add_product(l, p, t, dh, n, s.from_state + starts[t] * wide, wide);
+        add_product(p, t, dh, n, s.from_state + starts[t] * wide, wide);
     }
     weight_gradients(l, p, s.gates, s.from_state, s.spare);
 }
@@ -272,13 +246,10 @@ static struct gs_layer *append(struct gs_net *net, const struct gs_layer_type *t
         gs_fail_usage(err, "needs embed as the first layer");
         return NULL;
     }
-    if (!(l = gs_net_append(net, type, net->count, GS_FLAT(size), err)) ||
-        !(l->tables = gs_alloc(gates, size * sizeof *l->tables, err)))
+    if (!(l = gs_net_append(net, type, net->count, GS_FLAT(size), err)))
         return NULL;
-    for (uint32_t j = 0; j < gates * size; j++)
-        l->tables[j] = j;
     l->groups = gates;
-    l->scratch = panel_floats(size, gates) + gs_ceil_div(size, PANEL) * PANEL;
+    l->scratch = gates * gs_packed_floats(size, size) + gs_packed_floats(size, 1);
     l->row_scratch = (uint64_t)scratch_rows * size;
     return l;
 }

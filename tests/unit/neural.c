@@ -63,6 +63,36 @@ static void products_agree(void **isa)
     compare_product(7, 70, 1025, true);
 }
 
+static void compare_packed_product(size_t m, size_t n, size_t k, bool transposed)
+{
+    float *a = random_floats(m * k, 1, 1), *b = random_floats(k * n, 1, 2);
+    float *packed = allocate(gs_packed_floats(n, k), sizeof *packed), *c[3];
+
+    for (int way = 0; way < 3; way++) {
+        const struct gs_neural_kernels *kernels = way ? &fast.neural : &plain.neural;
+
+        c[way] = random_floats(m * n + 1, 1, 3);
+        kernels->pack(packed, b, n, k, transposed);
+        kernels->packed_product(c[way], a, packed, m, n, k, way == 2);
+    }
+    for (size_t i = 0; i <= m * n; i++)
+        assert_near(c[1][i], c[0][i], 2e-7 * (double)(k + 4));
+    assert_memory_equal(c[2], c[1], (m * n + 1) * sizeof(float));
+    for (int way = 0; way < 3; way++)
+        free(c[way]);
+    free(packed);
+    free(b);
+    free(a);
+}
+
+static void packed_products_agree(void **isa)
+{
+    use(isa);
+    for (size_t m = 1; m <= 13; m++)
+        for (size_t n = 1; n <= 150; n += n < 66 ? 1 : 7)
+            compare_packed_product(m, n, 1 + (3 * m + n) % 37, (m + n / 2) % 2);
+}
+
 static void sparse_products_agree(void **isa)
 {
     static const uint32_t starts[] = { 0, 3, 3, 4, 7 }, places[] = { 5, 0, 9, 2, 9, 9, 1 };
@@ -192,6 +222,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_BOTH(products_agree),
+        ON_BOTH(packed_products_agree),
         ON_BOTH(sparse_products_agree),
         ON_BOTH(transposes_agree),
         ON_BOTH(squashing_agrees_at_every_scale),
