@@ -36,8 +36,10 @@ uint32_t gs_kge_list_add(struct gs_kge_list *list, uint32_t row)
     return entry;
 }
 
-static float *new_sum(struct gs_kge_list *list)
+static float *new_sum(struct gs_kge_list *list, const struct gs_kge_entry *e)
 {
+    if (e->parcel)
+        return e->parcel;
     return list->n_spares ? list->spares.at[--list->n_spares]
                           : list->pool.at + list->n_pooled++ * list->table->width;
 }
@@ -47,7 +49,7 @@ float *gs_kge_list_sum(struct gs_kge_list *list, uint32_t entry)
     struct gs_kge_entry *e = &list->entries.at[entry];
 
     if (!e->sum)
-        e->sum = memset(new_sum(list), 0, list->table->width * sizeof *e->sum);
+        e->sum = memset(new_sum(list, e), 0, list->table->width * sizeof *e->sum);
     return e->sum;
 }
 
@@ -55,7 +57,7 @@ float *gs_kge_list_room(struct gs_kge_list *list, uint32_t entry, float *scratch
 {
     struct gs_kge_entry *e = &list->entries.at[entry];
 
-    return e->sum ? scratch : (e->sum = new_sum(list));
+    return e->sum ? scratch : (e->sum = new_sum(list, e));
 }
 
 void gs_kge_list_merge(struct gs_kge_list *list, uint32_t entry, const float *g)
@@ -63,7 +65,7 @@ void gs_kge_list_merge(struct gs_kge_list *list, uint32_t entry, const float *g)
     struct gs_kge_entry *e = &list->entries.at[entry];
 
     if (!e->sum)
-        e->sum = memcpy(new_sum(list), g, list->table->width * sizeof *g);
+        e->sum = memcpy(new_sum(list, e), g, list->table->width * sizeof *g);
     else if (g != e->sum)
         gs_kernel.axpy(e->sum, 1, g, list->table->width);
 }
@@ -76,7 +78,7 @@ float gs_kge_list_add_slot(struct gs_kge_list *list, uint32_t entry, const float
     const bool add = e->sum && g != e->sum;
 
     if (!e->sum)
-        e->sum = new_sum(list);
+        e->sum = new_sum(list, e);
 
     const struct gs_slot_sums sums =
         gs_kernel.embedding.slot(e->sum, g, e->row, width, penalty, add);
@@ -138,43 +140,47 @@ int gs_kge_pull(struct gs_kge_traffic *t, const struct gs_kge_table *table, stru
     if (idle(t))
         return 0;
     if (gs_reserve(&t->pulled, t->count * width, err) < 0 ||
+        gs_reserve(&t->outgoing, table->squares ? t->count * (width + 1) : 0, err) < 0 ||
         gs_exchange_ask(&t->exchange, t->table->owners, t->rows.at, t->count, err) < 0 ||
         gs_exchange_pull(&t->exchange, t->pulled.at, t->table->values, width * sizeof(float), err) <
             0)
         return -1;
     for (uint64_t i = 0; i < t->count; i++) {
         const struct gs_kge_request *r = &t->requests.at[i];
+        struct gs_kge_entry *e = &r->list->entries.at[r->entry];
 
-        r->list->entries.at[r->entry].row = t->pulled.at + t->exchange.slots.at[i] * width;
+        e->row = t->pulled.at + t->exchange.slots.at[i] * width;
+        if (table->squares)
+            e->parcel = t->outgoing.at + t->exchange.slots.at[i] * (width + 1);
     }
     return 0;
 }
-
-enum { TILE = 256 };
 
 /* Each gradient travels with its mean squares behind it. */
 static int push(struct gs_kge_traffic *t, struct gs_err *err)
 {
     const size_t width = t->table->width;
 
-    if (gs_reserve(&t->outgoing, t->count * (width + 1), err) < 0 ||
-        gs_reserve(&t->arrived, t->exchange.n_wanted * (width + 1), err) < 0)
+    if (gs_reserve(&t->arrived, t->exchange.n_wanted * (width + 1), err) < 0)
         return -1;
-    GS_PARALLEL_FOR
-    for (uint64_t first = 0; first < t->count; first += TILE)
-        for (uint64_t i = first; i < gs_min(first + TILE, t->count); i++) {
-            const struct gs_kge_request *r = &t->requests.at[i];
-            float *item = t->outgoing.at + t->exchange.slots.at[i] * (width + 1);
-
-            memcpy(item, gs_kge_list_sum(r->list, r->entry), width * sizeof *item);
-            item[width] = r->list->entries.at[r->entry].mean_squares;
-        }
+    for (const struct gs_kge_request *r = t->requests.at; r < t->requests.at + t->count; r++)
+        gs_kge_list_sum(r->list, r->entry)[width] = r->list->entries.at[r->entry].mean_squares;
     gs_exchange_push(&t->exchange, t->arrived.at, t->outgoing.at, (width + 1) * sizeof(float));
     return 0;
 }
 
+static void prefetch_row(const struct gs_kge_table *table, uint32_t row)
+{
+    enum { LINE = 16, MOST = 512 }; /* floats */
+
+    __builtin_prefetch(gs_kge_squares(table, row));
+    for (size_t at = 0; at < gs_min(table->width, MOST); at += LINE)
+        __builtin_prefetch(gs_kge_row(table, row) + at);
+}
+
 int gs_kge_push_and_apply(struct gs_kge_traffic *t, float rate, struct gs_err *err)
 {
+    enum { TILE = 256 };
     const struct gs_exchange *x = &t->exchange;
     const size_t width = t->table->width;
 
@@ -187,6 +193,8 @@ int gs_kge_push_and_apply(struct gs_kge_traffic *t, float rate, struct gs_err *e
         for (uint64_t i = first; i < gs_min(first + TILE, x->n_wanted); i++) {
             const float *item = t->arrived.at + i * (width + 1);
 
+            if (i + 1 < x->n_wanted)
+                prefetch_row(t->table, t->table->first + x->wanted.at[i + 1]);
             gs_kge_update(t->table, t->table->first + x->wanted.at[i], item, item[width], rate);
         }
     return 0;

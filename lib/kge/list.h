@@ -13,6 +13,7 @@
 struct gs_kge_entry {
     const float *row; /* in the table or, once pulled, in the traffic */
     float *sum;       /* NULL until there is a gradient */
+    float *parcel;    /* of a pulled row: its place in the next push, where the sum is made */
     float mean_squares;
     uint32_t pending; /* the caller's count of uses to come; starts at 0 */
 };
@@ -45,10 +46,11 @@ static inline void gs_kge_list_ask(const struct gs_kge_list *list, uint32_t entr
 {
     const struct gs_kge_entry *e = &list->entries.at[entry];
     const size_t size = gs_min(list->table->width, 2048) * sizeof(float);
+    const float *sum = e->sum ? e->sum : e->parcel;
     const uint32_t row = list->map.ids.at[entry];
 
     gs_ahead_add(ahead, e->row, size);
-    gs_ahead_add(ahead, e->sum, e->sum ? size : 0);
+    gs_ahead_add(ahead, sum, sum ? size : 0);
     if (gs_kge_holds(list->table, row))
         gs_ahead_add(ahead, gs_kge_squares(list->table, row), sizeof(float));
 }
