@@ -36,6 +36,14 @@ essence() {
     ranks 3 geval model.shard data.shard | cmp - scores
 }
 
+@test "ranks add up a large model piece by piece, frozen layers and all" {
+    wide=(-q data.shard --arch "linear:400:name=a,relu,linear:777:name=b,linear" --rounds 2 --clients-per-round 4
+        --freeze-layer a.weight)
+    fedround "${wide[@]}" -o model.shard
+    ranks 3 fedround "${wide[@]}" --threads 2 -o other.shard
+    cmp model.shard other.shard
+}
+
 @test "a run that is killed again and again, and resumed on other ranks, gives the same bytes" {
     long=("${EVERYTHING[@]}" --rounds 60 --local-epochs 2)
     fedround "${long[@]}" --log log -o model.shard

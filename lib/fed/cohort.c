@@ -1,4 +1,6 @@
 /* Which clients take part in a round, and where each runs. */
+#include <string.h>
+
 #include "base/sort.h"
 #include "fed/federation.h"
 
@@ -50,35 +52,34 @@ static uint32_t work_of(const struct gs_federation *f, const struct gs_report *r
                : (uint32_t)gs_min(starts[1] - starts[0], most ? most : UINT32_MAX);
 }
 
-/* Largest first, each to the rank that has least so far; but a private model does not travel. */
+/* Balance the clients over the ranks, except that a private model does not travel. Then order this
+ * rank's for its threads. Those of the others reach it with their results. */
 static void deal(struct gs_federation *f)
 {
     struct gs_round *r = &f->round;
-    uint64_t *starts = r->rank_starts.at, *loads = r->loads.at;
-    uint32_t ranks = gs_ranks();
+    struct gs_job *jobs = r->jobs.at;
+    uint64_t *starts = memset(r->rank_starts.at, 0, (gs_ranks() + (size_t)1) * sizeof *starts);
+    uint32_t own = 0;
 
     for (uint32_t i = 0; i < r->size; i++)
-        r->order.at[i] = (uint64_t)~work_of(f, &r->reports.at[i]) << 32 | i;
-    qsort(r->order.at, r->size, sizeof *r->order.at, gs_compare_u64);
-    for (uint32_t rank = 0; rank <= ranks; rank++)
-        starts[rank] = loads[rank] = 0;
+        jobs[i] = (struct gs_job){ .id = i, .work = work_of(f, &r->reports.at[i]) };
+    gs_balance(jobs, r->size, r->loads.at, gs_ranks());
     for (uint32_t i = 0; i < r->size; i++) {
-        struct gs_report *report = &r->reports.at[(uint32_t)r->order.at[i]];
+        struct gs_report *report = &r->reports.at[jobs[i].id];
 
-        for (uint32_t rank = 1; rank < ranks; rank++)
-            report->rank = loads[rank] < loads[report->rank] ? rank : report->rank;
-        if (f->personal.owners)
-            report->rank = report->client % f->personal.owners;
-        loads[report->rank] += work_of(f, report);
-        starts[report->rank]++;
+        report->rank = f->personal.owners ? report->client % f->personal.owners : jobs[i].worker;
+        starts[report->rank + 1]++;
+        if (report->rank == gs_rank())
+            jobs[own++] = jobs[i];
     }
-    for (uint32_t rank = 1; rank <= ranks; rank++)
+    for (uint32_t rank = 1; rank <= gs_ranks(); rank++)
         starts[rank] += starts[rank - 1];
-    for (uint32_t i = r->size; i-- > 0;) {
-        const struct gs_report *report = &r->reports.at[(uint32_t)r->order.at[i]];
-
-        r->by_rank.at[--starts[report->rank]] = *report;
-    }
+    gs_balance(jobs, own, r->loads.at, gs_threads());
+    for (uint32_t i = 0; i < own; i++)
+        r->by_rank.at[starts[gs_rank()] + i] = r->reports.at[jobs[i].id];
+    memset(r->loads.at, 0, gs_ranks() * sizeof *r->loads.at);
+    for (const struct gs_report *c = r->reports.at; c < r->reports.at + r->size; c++)
+        r->loads.at[c->rank] += work_of(f, c);
 }
 
 int gs_draw_cohort(struct gs_federation *f, struct gs_err *err)
@@ -90,7 +91,8 @@ int gs_draw_cohort(struct gs_federation *f, struct gs_err *err)
     if (draw(f, err) < 0 || gs_reserve(&r->reports, r->size, err) < 0 ||
         gs_reserve(&r->by_rank, r->size, err) < 0 ||
         gs_reserve(&r->rank_starts, gs_ranks() + (size_t)1, err) < 0 ||
-        gs_reserve(&r->loads, gs_ranks() + (size_t)1, err) < 0)
+        gs_reserve(&r->jobs, r->size, err) < 0 ||
+        gs_reserve(&r->loads, gs_max(gs_ranks(), gs_threads()), err) < 0)
         return -1;
     for (uint32_t i = 0; i < r->size; i++) {
         uint32_t client = (uint32_t)r->order.at[i];

@@ -4,6 +4,7 @@
 #define GS_FED_FEDERATION_H
 
 #include "fed/audit.h"
+#include "fed/balance.h"
 #include "fed/evaluate.h"
 #include "fed/model.h"
 #include "fed/privacy.h"
@@ -47,8 +48,9 @@ struct gs_round {
     uint32_t size;                      /* of the cohort */
     uint32_t asked;                     /* its expected size */
     GS_ARRAY(struct gs_report) reports; /* by rising client */
-    GS_ARRAY(struct gs_report) by_rank; /* the same, each rank's together, largest client first */
+    GS_ARRAY(struct gs_report) by_rank; /* the same, each rank's together, in the order to run */
     GS_ARRAY(uint64_t) order;
+    GS_ARRAY(struct gs_job) jobs;
     GS_ARRAY(uint64_t) rank_starts, loads;
 
     double client_rate, server_rate, quant_threshold;

@@ -1,6 +1,7 @@
 lib_libgraphshard_a_SOURCES += \
     %D%/accountant.c %D%/accountant.h \
     %D%/audit.c %D%/audit.h \
+    %D%/balance.c %D%/balance.h \
     %D%/batch.c %D%/batch.h \
     %D%/client.c \
     %D%/cohort.c \

@@ -206,6 +206,7 @@ void gs_federation_free(struct gs_federation *f)
     free(f->round.by_rank.at);
     free(f->round.order.at);
     free(f->round.rank_starts.at);
+    free(f->round.jobs.at);
     free(f->round.loads.at);
     gs_sum_free(&f->sum);
     gs_sum_free(&f->held_sum);

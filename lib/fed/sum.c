@@ -7,14 +7,17 @@
 #include "kernel/kernel.h"
 
 /* Place p holds magnitudes below 2^(31 (p - ORIGIN)). No product reaches down to place 0. */
-enum { TILE = 2048, ORIGIN = 64 };
+enum { TILE = 2048, ORIGIN = 64, GROUP = 64 };
 
 int gs_sum_init(struct gs_sum *s, uint64_t size, struct gs_err *err)
 {
-    uint64_t tiles = gs_ceil_div(size, TILE);
+    const uint64_t tiles = gs_ceil_div(size, TILE);
+    const uint64_t share = gs_ranks() > 1 ? gs_ceil_div(gs_min(tiles, GROUP), gs_ranks()) : 0;
 
-    *s = (struct gs_sum){ .size = size };
-    if (!(s->digits = gs_zalloc(size, 2 * sizeof *s->digits, err)) ||
+    *s = (struct gs_sum){ .size = size, .group = share * gs_ranks() };
+    if (!(s->arrived = gs_alloc(s->group * TILE, 2 * sizeof *s->arrived, err)) ||
+        !(s->starts = gs_zalloc(gs_ranks() + UINT64_C(1), 2 * sizeof *s->starts, err)) ||
+        !(s->digits = gs_zalloc(size, 2 * sizeof *s->digits, err)) ||
         !(s->places = gs_zalloc(tiles, sizeof *s->places, err)) ||
         !(s->locks = gs_alloc(tiles, sizeof *s->locks, err)))
         return -1;
@@ -27,6 +30,8 @@ void gs_sum_free(struct gs_sum *s)
 {
     for (uint64_t t = 0; t < s->tiles; t++)
         omp_destroy_lock(&s->locks[t]);
+    free(s->starts);
+    free(s->arrived);
     free(s->locks);
     free(s->places);
     free(s->digits);
@@ -90,7 +95,7 @@ void gs_sum_add(struct gs_sum *s, const float *values, double weight)
     }
 }
 
-static void add_over_ranks(struct gs_sum *s)
+static void agree_on_places(struct gs_sum *s)
 {
     enum { AT_ONCE = 1024 };
     uint64_t highest[AT_ONCE];
@@ -106,26 +111,70 @@ static void add_over_ranks(struct gs_sum *s)
             s->places[first + i] = highest[i];
         }
     }
-    gs_comm_sum_counts((uint64_t *)s->digits, 2 * s->size);
+}
+
+static void round_tile(const struct gs_sum *s, uint64_t i, float *result, double divisor)
+{
+    const struct tile t = tile_of(s, i);
+    int exponent;
+    const double fraction = frexp(divisor, &exponent);
+
+    if (s->places[i] == 0) {
+        memset(result + t.first, 0, t.n * sizeof *result);
+        return;
+    }
+
+    const double unit = ldexp(1 / fraction, unit_exponent(s->places[i]) - exponent);
+
+    for (size_t j = 0; j < t.n; j++)
+        result[t.first + j] =
+            (float)(((double)t.high[j] * (INT64_C(1) << GS_DIGIT_BITS) + (double)t.low[j]) * unit);
+}
+
+/* Digits are four times the size of their result. So each rank gets only those of its share of the
+ * group that starts at tile `first`, and gives back floats. */
+static void take_group(struct gs_sum *s, uint64_t first, float *result, double divisor)
+{
+    const uint64_t ranks = gs_ranks(), share = s->group / ranks;
+    uint64_t *shares = s->starts, *arrivals = s->starts + ranks + 1;
+
+    for (uint64_t r = 0; r <= ranks; r++)
+        shares[r] = gs_min((first + r * share) * TILE, s->size);
+
+    const uint64_t own = shares[gs_rank()], count = shares[gs_rank() + 1] - own;
+
+    for (uint64_t r = 0; r <= ranks; r++)
+        arrivals[r] = r * count;
+    gs_comm_alltoallv(s->arrived, arrivals, s->digits, shares, 2 * sizeof *s->digits);
+    GS_PARALLEL_FOR
+    for (uint64_t at = 0; at < count; at += TILE) {
+        const uint64_t i = (own + at) / TILE;
+        const struct tile t = tile_of(s, i);
+
+        for (uint64_t r = 0; s->places[i] > 0 && r < ranks; r++) {
+            const int64_t *theirs = s->arrived + 2 * (r * count + at);
+
+            if (r == gs_rank())
+                continue;
+#pragma omp simd
+            for (size_t j = 0; j < 2 * t.n; j++)
+                t.high[j] += theirs[j]; /* the low digits follow the high ones */
+        }
+        round_tile(s, i, result, divisor);
+    }
+    gs_comm_allgather_pieces(result, shares, sizeof *result);
 }
 
 void gs_sum_take(struct gs_sum *s, float *result, double divisor)
 {
-    int exponent;
-    double fraction = frexp(divisor, &exponent);
-
-    if (gs_ranks() > 1)
-        add_over_ranks(s);
-    GS_PARALLEL_FOR
-    for (uint64_t i = 0; i < s->tiles; i++) {
-        const struct tile t = tile_of(s, i);
-        double unit =
-            s->places[i] ? ldexp(1 / fraction, unit_exponent(s->places[i]) - exponent) : 0;
-
-        for (size_t j = 0; j < t.n; j++)
-            result[t.first + j] =
-                (float)(((double)t.high[j] * (INT64_C(1) << GS_DIGIT_BITS) + (double)t.low[j]) *
-                        unit);
-        s->places[i] = 0; /* the next term clears the digits */
+    if (gs_ranks() > 1) {
+        agree_on_places(s);
+        for (uint64_t first = 0; first < s->tiles; first += s->group)
+            take_group(s, first, result, divisor);
+    } else {
+        GS_PARALLEL_FOR
+        for (uint64_t i = 0; i < s->tiles; i++)
+            round_tile(s, i, result, divisor);
     }
+    memset(s->places, 0, s->tiles * sizeof *s->places); /* the next term clears the digits */
 }

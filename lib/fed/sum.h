@@ -17,6 +17,11 @@ struct gs_sum {
     int64_t *digits;  /* for each tile, its high digits and then its low ones */
     uint64_t *places; /* for each tile, that of its high digits; 0 while it has no term */
     omp_lock_t *locks;
+
+    /* Several ranks share out the tiles, a group at a time, to add them up. */
+    uint64_t group;
+    int64_t *arrived; /* from each rank, its digits of this rank's share */
+    uint64_t *starts; /* [2][ranks + 1] */
 };
 
 /* Free the sum even after failure. */

@@ -4,6 +4,7 @@
 #include "base/sort.h"
 #include "check.h"
 #include "fed/accountant.h"
+#include "fed/balance.h"
 #include "fed/quantize.h"
 #include "fed/sum.h"
 #include "kernel/kernel.h"
@@ -189,6 +190,53 @@ static void schedules_follow_their_rules(void **state)
     }
 }
 
+/* When the last job ends, if each worker takes the next as soon as it is free. */
+static uint64_t makespan(const struct gs_job *jobs, size_t count, uint32_t workers)
+{
+    uint64_t ends[8] = { 0 };
+
+    for (size_t i = 0; i < count; i++) {
+        ends[0] += jobs[i].work;
+        qsort(ends, workers, sizeof *ends, gs_compare_u64);
+    }
+    return ends[workers - 1];
+}
+
+static void balancing_beats_largest_first(void **state)
+{
+    static const uint32_t hard[] = { 164, 159, 157, 155, 149, 139, 137, 133, 132, 4 };
+    struct gs_job jobs[60];
+    uint64_t loads[8];
+
+    (void)state;
+    for (uint32_t i = 0; i < GS_COUNT(hard); i++)
+        jobs[i] = (struct gs_job){ .id = i, .work = hard[i] };
+    assert_int_equal(makespan(jobs, GS_COUNT(hard), 2), 727);
+    gs_balance(jobs, GS_COUNT(hard), loads, 2);
+    assert_int_equal(makespan(jobs, GS_COUNT(hard), 2), 690); /* the five smaller of nine */
+    for (uint32_t trial = 0; trial < 400; trial++) {
+        const uint32_t count = trial % GS_COUNT(jobs), workers = 1 + trial % 7;
+        uint64_t sums[8] = { 0 }, seen = 0;
+
+        for (uint32_t i = 0, work = 500; i < count; i++) {
+            work -= (uint32_t)gs_min(work, gs_below(gs_random(trial, i), 30));
+            jobs[i] = (struct gs_job){ .id = i, .work = work };
+        }
+
+        const uint64_t plain = makespan(jobs, count, workers);
+
+        gs_balance(jobs, count, loads, workers);
+        for (const struct gs_job *job = jobs; job < jobs + count; job++) {
+            assert_int_equal(job->start, sums[job->worker]);
+            sums[job->worker] += job->work;
+            seen |= UINT64_C(1) << job->id;
+        }
+        assert_int_equal(seen, (UINT64_C(1) << count) - 1);
+        assert_memory_equal(sums, loads, workers * sizeof *sums);
+        assert_true(makespan(jobs, count, workers) <= plain);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -198,6 +246,7 @@ int main(void)
         cmocka_unit_test(sums_are_accurate_and_ignore_order_at_any_scale),
         cmocka_unit_test(quantisation_is_that_of_a_sort),
         cmocka_unit_test(schedules_follow_their_rules),
+        cmocka_unit_test(balancing_beats_largest_first),
     };
 
     return gs_kernels_init(&err) < 0 ? 1 : cmocka_run_group_tests(tests, NULL, NULL);
