@@ -79,11 +79,18 @@ def run(command: Sequence[object], env: dict[str, str]) -> str:
     return subprocess.run(words, env=env, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def usage(command: Sequence[object]) -> resource.struct_rusage:
+    """What one of the tools took. Its peak memory is never below that of this process."""
+    words = [str(word) for word in command]
+    _, status, used = os.wait4(os.posix_spawn(BIN / words[0], words, environment()), 0)
+    if status:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), words)
+    return used
+
+
 def cpu_seconds(command: Sequence[object]) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    run(command, environment())
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    used = usage(command)
+    return used.ru_utime + used.ru_stime
 
 
 def run_peer(

@@ -3,14 +3,13 @@
 Run it with a Python that has pandas, on an idle machine.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from statistics import median
 
-from common import environment, run
+from common import environment, run, usage
 
 LINES, NODES, ROUNDS = 10_000_000, 1_000_000, 3
 WRITE = 'BEGIN { srand(1); while (lines--) printf "%d\\t%d\\n", n * rand() ^ 2, n * rand() }'
@@ -30,10 +29,8 @@ def write_edges(path: Path, scale: int) -> None:
 
 def pack(path: Path) -> tuple[float, float]:
     """CPU seconds, and peak megabytes."""
-    command = ["gpack", "graph", "-q", str(path), "-o", f"{path}.shard"]
-    _, status, usage = os.wait4(subprocess.Popen(command, env=environment()).pid, 0)
-    assert status == 0
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+    used = usage(["gpack", "graph", "-q", path, "-o", f"{path}.shard"])
+    return used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6
 
 
 def main() -> None:
