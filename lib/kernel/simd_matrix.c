@@ -42,6 +42,7 @@ enum { DEPTH = 64, WIDTH = 112, VECTORS = WIDTH / LANES, HEIGHT = 256 };
 struct blocks {
     _Alignas(64) float a[HEIGHT][DEPTH], b[DEPTH * WIDTH];
     uint64_t marks[HEIGHT];
+    struct gs_span ahead[2]; /* what the next blocks will be copied from */
 };
 
 /* to[rows][columns] = the start of x, with rows `step` apart and padded to whole vectors. */
@@ -80,18 +81,25 @@ static void mark(struct blocks *s, size_t rows, size_t depth)
     }
 }
 
-/* `p` is one block of the product, whose columns need exactly `vectors` vectors. */
-GS_INLINE void panel(const struct gs_product p, const struct blocks *s, struct gs_span ahead,
-                     size_t vectors)
+GS_INLINE void draw_in(struct gs_span span, size_t from, size_t size)
 {
-    const size_t last = p.n - (vectors - 1) * LANES, share = gs_ceil_div(ahead.size, 64 * p.m) * 64;
+    for (size_t at = from; at < gs_min(from + size, span.size); at += 64)
+        __builtin_prefetch((const char *)span.at + at, 0, 2);
+}
+
+/* `p` is one block of the product, whose columns need exactly `vectors` vectors. */
+GS_INLINE void panel(const struct gs_product p, const struct blocks *s, size_t vectors)
+{
+    const size_t last = p.n - (vectors - 1) * LANES,
+                 shares[2] = { gs_ceil_div(s->ahead[0].size, 64 * p.m) * 64,
+                               gs_ceil_div(s->ahead[1].size, 64 * p.m) * 64 };
 
     for (size_t i = 0; i < p.m; i++) {
         float *c = p.c + i * p.stride;
         vfloat sums[VECTORS];
 
-        for (size_t at = i * share; at < gs_min((i + 1) * share, ahead.size); at += 64)
-            __builtin_prefetch((const char *)ahead.at + at, 0, 2);
+        draw_in(s->ahead[0], i * shares[0], shares[0]);
+        draw_in(s->ahead[1], i * shares[1], shares[1]);
         UNROLLED
         for (size_t v = 0; v < vectors; v++)
             sums[v] = p.add ? load_some(c + v * LANES, v + 1 < vectors ? LANES : last) : splat(0);
@@ -109,7 +117,7 @@ GS_INLINE void panel(const struct gs_product p, const struct blocks *s, struct g
     }
 }
 
-static void run_panel(const struct gs_product *p, struct blocks *s, struct gs_span ahead)
+static void run_panel(const struct gs_product *p, struct blocks *s)
 {
     const size_t vectors = gs_ceil_div(p->n, LANES);
 
@@ -117,21 +125,23 @@ static void run_panel(const struct gs_product *p, struct blocks *s, struct gs_sp
     UNROLLED
     for (size_t v = 1; v <= VECTORS; v++) /* a constant lets the sums stay in registers */
         if (vectors == v)
-            panel(*p, s, ahead, v);
+            panel(*p, s, v);
 }
 
-/* The memory of the next DEPTH rows of b, which in a gradient's sum come from far away. */
-static struct gs_span next_rows(const struct gs_product *p, size_t first)
+/* Up to DEPTH rows of a matrix, from `first` on, if they lie end to end. A gradient sums over so
+ * many that they come from far away. */
+static struct gs_span next_rows(struct gs_operand x, size_t rows, size_t columns, size_t first)
 {
-    if (first >= p->k || p->b.transposed || p->b.stride != p->n)
+    if (first >= rows || x.transposed || x.stride != columns)
         return (struct gs_span){ 0 };
-    return (struct gs_span){ p->b.at + first * p->n,
-                             gs_min(DEPTH, p->k - first) * p->n * sizeof(float) };
+    return (struct gs_span){ x.at + first * columns,
+                             gs_min(DEPTH, rows - first) * columns * sizeof(float) };
 }
 
 static void skipping(const struct gs_product *p)
 {
     const size_t width = LANES * gs_ceil_div(p->n, LANES * gs_ceil_div(p->n, WIDTH));
+    const struct gs_operand turned = { p->a.at, p->a.stride, !p->a.transposed };
     struct gs_product block = *p;
     struct blocks s;
 
@@ -146,7 +156,11 @@ static void skipping(const struct gs_product *p)
                 block.c = p->c + i * p->stride + j;
                 block.b = gs_operand_from(p->b, l, j);
                 block.n = gs_min(width, p->n - j);
-                run_panel(&block, &s, next_rows(p, j + width < p->n ? p->k : l + DEPTH));
+                const size_t next = j + width < p->n ? p->k : l + DEPTH; /* with the last panel */
+
+                s.ahead[0] = next_rows(turned, p->k, p->m, next);
+                s.ahead[1] = next_rows(p->b, p->k, p->n, next);
+                run_panel(&block, &s);
             }
         }
 }
