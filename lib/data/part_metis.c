@@ -62,7 +62,8 @@ static void copy_nodes(struct arrays *a, const struct gs_part_problem *g, uint32
                 *next++ = (idx_t)((sums[c] + weight[c]) / unit_for(totals[c]) -
                                   sums[c] / unit_for(totals[c]));
     }
-    a->constraints = (idx_t)((next - a->node_weights) / a->nodes);
+    for (int c = 0; c < GS_CONSTRAINTS; c++)
+        a->constraints += totals[c] > 0;
     for (uint64_t v = 0; v <= g->nodes; v++)
         a->offsets[v] = (idx_t)g->offsets[v];
 }
