@@ -113,8 +113,10 @@ static double left_by_system(void)
 void gs_room_budget(uint64_t bytes)
 {
     budget = bytes ? (double)bytes : INFINITY;
-    if (bytes) /* or else the C library keeps freed blocks of up to 32 MB */
-        mallopt(M_MMAP_THRESHOLD, MIB / 2);
+    if (bytes) { /* or else the C library keeps freed blocks of up to 32 MB */
+        mallopt(M_MMAP_THRESHOLD, 3 * MIB / 4);
+        mallopt(M_TRIM_THRESHOLD, MIB);
+    }
 }
 
 double gs_room_left(void)

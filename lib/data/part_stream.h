@@ -4,7 +4,7 @@
 
 #include "data/partition.h"
 
-enum { GS_STREAM_BYTES_PER_NODE = 44 };
+enum { GS_STREAM_BYTES_PER_NODE = 48 }; /* if each level only halves the nodes */
 
 /* As gs_partition, in at least two parts, of which some may stay empty. The result does not depend
  * on problem->spare. */

@@ -7,7 +7,6 @@
 #include "base/bits.h"
 #include "base/message.h"
 #include "base/room.h"
-#include "data/graph_write.h"
 #include "formats/draft_targets.h"
 
 void gs_draft_remark(struct gs_draft *d, const char *fmt, ...)
@@ -365,14 +364,14 @@ static void drop_unlabelled_from_sets(struct gs_graph *g)
 /* The most memory that finishing and writing the graph take, besides buffers and what is held. */
 static double memory_to_finish(const struct gs_draft *d)
 {
-    enum { SORTING = 56, NUMBERED_NAME = 2 * (11 + sizeof(uint64_t)) };
+    enum { SORTING = 56 }; /* for each id */
     const double nodes = d->nodes.count;
     const double arrays =
-        sizeof(uint64_t) + sizeof(int32_t) + 1 + GS_WRITE_BYTES_PER_NODE +
+        GS_FINISH_BYTES_PER_NODE +
         (d->p->multi_label ? (double)gs_max(d->targets.width, d->classes.count) : 0);
 
     if (d->nodes.state == GS_IDS_ROWS)
-        return nodes * (arrays + (d->nodes.first > 0 ? NUMBERED_NAME : 0));
+        return nodes * (arrays + (d->nodes.first > 0 ? GS_NUMBERED_NAME_BYTES : 0));
     return nodes * (arrays + SORTING) + 2 * (double)d->nodes.names.size;
 }
 

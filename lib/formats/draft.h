@@ -4,13 +4,19 @@
 #ifndef GS_FORMATS_DRAFT_H
 #define GS_FORMATS_DRAFT_H
 
-#include "data/graph.h"
+#include "data/graph_write.h"
 #include "formats/feature_rows.h"
 #include "formats/graph_pack.h"
 #include "formats/ids.h"
 #include "formats/npy.h"
 #include "formats/source.h"
 #include "formats/table.h"
+
+/* The memory that finishing and writing a graph take; and a number as a name, in a growing list. */
+enum {
+    GS_FINISH_BYTES_PER_NODE = sizeof(uint64_t) + sizeof(int32_t) + 1 + GS_WRITE_BYTES_PER_NODE,
+    GS_NUMBERED_NAME_BYTES = 2 * (11 + sizeof(uint64_t))
+};
 
 enum gs_role { GS_ROLE_FEATURES, GS_ROLE_LABELS, GS_ROLE_EDGES, GS_ROLE_SETS, GS_ROLES };
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/bits.h"
+#include "base/room.h"
 
 /* "007" is a name of its own. */
 static inline bool is_plain(struct gs_field id, uint64_t *value)
@@ -54,7 +55,11 @@ static int rank_ends(struct gs_edge *edges, size_t count, void *ranks, struct gs
 
 static int close_gaps(struct gs_draft *d, const uint64_t *used, uint64_t words, struct gs_err *err)
 {
-    uint32_t *before = gs_alloc(words, sizeof *before, err);
+    uint64_t spare; /* asked for now, so that a refusal gives the whole size */
+    const double bytes =
+        (double)d->nodes.count * (GS_NUMBERED_NAME_BYTES + GS_FINISH_BYTES_PER_NODE);
+    uint32_t *before =
+        gs_room_spare(&spare, bytes, err) < 0 ? NULL : gs_alloc(words, sizeof *before, err);
     int rc = before ? 0 : -1;
 
     for (uint64_t w = 0; rc == 0 && w < words; w++) {
