@@ -52,6 +52,7 @@ compile-flags:
 # Everything but what a build in the source tree leaves here.
 EXTRA_DIST += %D%/run %D%/bench/run %D%/fuzz/run %D%/pipelines %D%/distribution
 dist-hook:
-	cd $(srcdir) && find %D% -type f \( -path '%D%/fixtures/*' -o -name .shellcheckrc \
-	    -o -name '*.bats' -o -name '*sh' -o -name '*.[ch]' -o -name '*.py' \) \
-	    -exec cp -p --parents {} '$(abs_top_builddir)/$(distdir)' \;
+	for file in `cd $(srcdir) && find %D% -type f \( -path '%D%/fixtures/*' -o -name .shellcheckrc \
+	    -o -name '*.bats' -o -name '*sh' -o -name '*.[ch]' -o -name '*.py' \)`; do \
+	    $(MKDIR_P) $(distdir)/$${file%/*} && cp -pf $(srcdir)/$$file $(distdir)/$$file || exit; \
+	done
