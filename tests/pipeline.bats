@@ -167,21 +167,47 @@ assert np.array_equal(b["labels"], g["labels"][b["nodes"][:130]]) and (g["split"
     awk 'NR == 1 { first = $NF } END { exit !(NR == 30 && $NF < first / 4) }' losses
 }
 
-@test "a signal that also ends the stream's writer still gives a checkpoint" {
+# stop_when_waiting PID: send TERM once the process waits for input.
+stop_when_waiting() {
+    until [[ $(<"/proc/$1/wchan") == *poll* ]]; do sleep 0.01; done
+    kill -TERM "$1"
+}
+
+@test "a signal gives a checkpoint whether the stream's writer ends too or stalls" {
     train=(gtrain -q g.shard --checkpoint ck -o model.shard --batches)
     gsample -q g.shard --batch-size 50 -o stream
+    gtrain -q g.shard --batches stream -o whole.shard
     mkfifo pipe
-    "${train[@]}" pipe 2>message &
-    pid=$!
-    {
-        head -c $(($(stat -c %s stream) / 2)) stream
-        until [[ $(<"/proc/$pid/wchan") == *pipe* ]]; do sleep 0.01; done
-        kill -TERM $pid
-    } >pipe
-    wait $pid || code=$?
-    [ "$code" = 75 ]
-    "${train[@]}" stream
-    gtrain -q g.shard --batches stream | cmp - model.shard
+    for writer in ends stalls; do
+        "${train[@]}" pipe 2>message &
+        pid=$! code=0
+        {
+            head -c $(($(stat -c %s stream) / 2)) stream
+            stop_when_waiting $pid
+            [ $writer = ends ] || timeout 60 tail -s 0.05 --pid $pid -f /dev/null >/dev/null
+        } >pipe
+        wait $pid || code=$?
+        [ $code = 75 ]
+        grep 'stopped by a signal after [1-9]' message
+        "${train[@]}" stream
+        cmp whole.shard model.shard
+        rm -r ck
+    done
+}
+
+@test "a signal ends the wait for a stream or a graph whose writer never comes" {
+    mkfifo pipe
+    for input in 'g.shard --batches pipe' pipe; do
+        read -ra words <<<"$input"
+        gtrain "${words[@]}" --checkpoint ck -o model.shard 2>message &
+        pid=$! code=0
+        stop_when_waiting $pid
+        timeout 60 tail -s 0.05 --pid $pid -f /dev/null >/dev/null
+        wait $pid || code=$?
+        [ $code = 75 ]
+        [ "$(<message)" = 'gtrain: stopped by a signal while waiting for pipe' ]
+        [ ! -e model.shard ]
+    done
 }
 
 @test "views that change nothing, or go missing, and stalls over many calls are warned of" {

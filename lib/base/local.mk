@@ -13,5 +13,6 @@ lib_libgraphshard_a_SOURCES += \
     %D%/random.c %D%/random.h \
     %D%/room.c %D%/room.h \
     %D%/sort.c %D%/sort.h \
+    %D%/stop.c %D%/stop.h \
     %D%/text.c %D%/text.h \
     %D%/threads.c %D%/threads.h

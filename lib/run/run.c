@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/message.h"
+#include "base/stop.h"
 #include "comm/io.h"
 #include "config.h"
 #include "kernel/gemm.h"
@@ -18,22 +18,6 @@ enum { IN_MODELS = GS_WEIGHTS | GS_CONSTANT };
 
 /* Why a step is followed by more than the next step. Across ranks, the highest wins. */
 enum reason { GO_ON, FLUSH_DUE, SAVE_DUE, OUT_OF_TIME, SIGNALLED };
-
-static volatile sig_atomic_t signalled;
-
-static void on_signal(int number)
-{
-    signalled = number;
-}
-
-static void catch_stop_signals(void)
-{
-    static const int numbers[] = { SIGUSR1, SIGTERM, SIGINT };
-    const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
-
-    for (size_t i = 0; i < GS_COUNT(numbers); i++)
-        sigaction(numbers[i], &action, NULL);
-}
 
 int gs_run_check(const struct gs_run_params *p, struct gs_err *err)
 {
@@ -55,7 +39,7 @@ int gs_run_open(struct gs_run *run, const struct gs_run_params *p, const struct 
                             .started = gs_now(),
                             .unsaved = true };
     if (p->checkpoint) /* before MPI starts, which can take a while */
-        catch_stop_signals();
+        gs_catch_stop_signals();
     if (gs_comm_init(p->threads, err) < 0)
         return -1;
     return gs_comm_open_output(&run->out, p->output, GS_OUTPUT_SHARD, err);
@@ -322,7 +306,7 @@ static enum reason own_reason(const struct gs_run *run, double now)
 {
     const struct gs_run_params *p = run->params;
 
-    if (signalled)
+    if (gs_told_to_stop())
         return SIGNALLED;
     if (p->max_time > 0 && now - run->started >= p->max_time)
         return OUT_OF_TIME;
@@ -371,7 +355,7 @@ int gs_run_stepped(struct gs_run *run, struct gs_err *err)
 
 int gs_run_starved(struct gs_run *run, struct gs_err *err)
 {
-    uint64_t told = signalled != 0;
+    uint64_t told = gs_told_to_stop();
 
     if (!err->on_all_ranks && gs_ranks() > 1)
         return -1;

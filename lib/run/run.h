@@ -102,8 +102,8 @@ GS_MUST_USE int gs_run_validated(struct gs_run *run, double score, bool *improve
 GS_MUST_USE int gs_run_stepped(struct gs_run *run, struct gs_err *err);
 
 /* The next step could not start, for the reason in `err`, which all ranks hold. A stop signal may
- * have ended whatever feeds the run too; if there was one, save and fail with GS_STOPPED instead.
- */
+ * have ended whatever feeds the run, or the wait for it; if there was one, save and fail with
+ * GS_STOPPED instead. */
 GS_MUST_USE int gs_run_starved(struct gs_run *run, struct gs_err *err);
 
 /* Write a checkpoint, if there is a folder and something new. */

@@ -6,10 +6,13 @@
 #include <ftw.h>
 #include <inttypes.h>
 #include <libgen.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/stop.h"
 
 int gs_write_all(int fd, const void *bytes, size_t size, const char *name, struct gs_err *err)
 {
@@ -36,6 +39,41 @@ int gs_read_at(int fd, void *bytes, size_t size, uint64_t offset, const char *na
         done += n < 0 ? 0 : (size_t)n;
     }
     return 0;
+}
+
+int gs_open_input(const char *path, struct gs_err *err)
+{
+    const char *name = gs_input_name(path);
+    struct stat info;
+    /* The wait for a named pipe's writer is left to gs_read_some, which a signal can end. */
+    const int waiting = stat(path, &info) == 0 && S_ISFIFO(info.st_mode) ? O_NONBLOCK : 0,
+              fd = name == path ? open(path, O_RDONLY | O_CLOEXEC | waiting) : dup(STDIN_FILENO);
+
+    if (fd < 0)
+        return gs_fail_errno(err, "%s", name);
+    if (!isatty(fd))
+        return fd;
+    close(fd);
+    return gs_fail_usage(err, "no input: name a file, or pipe one in (see --help)");
+}
+
+ssize_t gs_read_some(int fd, void *bytes, size_t size, const char *name, struct gs_err *err)
+{
+    enum { PATIENCE = 200 }; /* milliseconds; a signal to another thread interrupts nothing here */
+
+    for (;;) {
+        const int ready = poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, PATIENCE);
+        const ssize_t n = ready > 0 ? read(fd, bytes, size) : -1;
+
+        if (n >= 0)
+            return n;
+        if (ready != 0 && errno != EINTR && errno != EAGAIN)
+            return gs_fail_errno(err, "%s: cannot read", name);
+        if (ready == 0 && gs_told_to_stop()) {
+            gs_err_set(err, GS_STOPPED, 0, "stopped by a signal while waiting for %s", name);
+            return -1;
+        }
+    }
 }
 
 static int check_creatable(const char *path, struct gs_err *err)
@@ -88,14 +126,10 @@ static int spool(int from, const char *name, uint64_t *size, struct gs_err *err)
     int to = gs_scratch_file(err);
 
     for (*size = 0; to >= 0;) {
-        ssize_t n = read(from, buffer, sizeof buffer);
+        ssize_t n = gs_read_some(from, buffer, sizeof buffer, name, err);
 
         if (n == 0)
             return to;
-        if (n < 0 && errno == EINTR)
-            continue;
-        if (n < 0)
-            gs_fail_errno(err, "%s: cannot read", name);
         if (n < 0 || gs_write_all(to, buffer, (size_t)n, "scratch file in $TMPDIR", err) < 0) {
             close(to);
             break;
@@ -108,11 +142,11 @@ static int spool(int from, const char *name, uint64_t *size, struct gs_err *err)
 int gs_open_seekable(const char *path, uint64_t *start, uint64_t *end, struct gs_err *err)
 {
     const char *name = gs_input_name(path);
-    int fd = name == path ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO), copy = -1;
+    int fd = gs_open_input(path, err), copy = -1;
     struct stat info;
 
     if (fd < 0)
-        return gs_fail_errno(err, "%s", name);
+        return -1;
     *start = 0;
     if (fstat(fd, &info) < 0) {
         gs_fail_errno(err, "%s", name);
@@ -120,8 +154,6 @@ int gs_open_seekable(const char *path, uint64_t *start, uint64_t *end, struct gs
         *end = (uint64_t)info.st_size;
         *start = gs_min((uint64_t)lseek(fd, 0, SEEK_CUR), *end);
         return fd;
-    } else if (isatty(fd)) {
-        gs_fail_usage(err, "no input: name a file, or pipe one in (see --help)");
     } else {
         copy = spool(fd, name, end, err);
     }

@@ -2,6 +2,8 @@
 #ifndef GS_SHARD_FILES_H
 #define GS_SHARD_FILES_H
 
+#include <sys/types.h>
+
 #include "base/memory.h"
 
 /* `name` is only for messages. */
@@ -11,6 +13,14 @@ GS_MUST_USE int gs_write_all(int fd, const void *bytes, size_t size, const char 
 /* Fails with "truncated" if the file ends first. */
 GS_MUST_USE int gs_read_at(int fd, void *bytes, size_t size, uint64_t offset, const char *name,
                            struct gs_err *err);
+
+/* A descriptor for `path` ("-" is standard input), or -1. A terminal is refused. */
+GS_MUST_USE int gs_open_input(const char *path, struct gs_err *err);
+
+/* Wait for such an input and read up to `size` bytes: their number, 0 at its end, or -1. Once the
+ * process has been told to stop (base/stop.h), a writer that stalls is a failure: GS_STOPPED. */
+GS_MUST_USE ssize_t gs_read_some(int fd, void *bytes, size_t size, const char *name,
+                                 struct gs_err *err);
 
 /* Add `text` to the end of a file, which other processes may be adding to as well, making the
  * file if need be. Empty text makes none, and only checks that it could be done. */

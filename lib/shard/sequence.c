@@ -1,7 +1,6 @@
 #include "shard/sequence.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -14,9 +13,9 @@ static int take(struct gs_sequence *s, size_t size, uint64_t *total, struct gs_e
 {
     size_t done = 0;
 
-    for (ssize_t n = 1; n != 0 && done < size; done += n < 0 ? 0 : (size_t)n)
-        if ((n = read(s->input, s->buffer.at + done, size - done)) < 0 && errno != EINTR)
-            return gs_fail_errno(err, "%s: cannot read", s->name);
+    for (ssize_t n = 1; n != 0 && done < size; done += (size_t)n)
+        if ((n = gs_read_some(s->input, s->buffer.at + done, size - done, s->name, err)) < 0)
+            return -1;
     s->buffer.at[done] = '\0';
     *total += done;
     return gs_write_all(s->held, s->buffer.at, done, s->name, err);
@@ -51,11 +50,10 @@ int gs_sequence_open(struct gs_sequence *s, const char *path, const char *kind, 
     uint64_t size;
 
     *s = (struct gs_sequence){ .name = gs_input_name(path), .held = -1 };
-    s->input = s->name == path ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
-    if (s->input < 0 || (s->held = memfd_create("record", MFD_CLOEXEC)) < 0)
+    if ((s->input = gs_open_input(path, err)) < 0)
+        return -1;
+    if ((s->held = memfd_create("record", MFD_CLOEXEC)) < 0)
         return gs_fail_errno(err, "%s", s->name);
-    if (isatty(s->input))
-        return gs_fail_usage(err, "no input: name a file, or pipe one in (see --help)");
     if (gs_reserve(&s->buffer, GS_MAX_HEADER + (size_t)1, err) < 0 ||
         copy_record(s, &size, err) < 0 ||
         gs_record_open(&s->record, s->held, 0, size, s->name, err) < 0)
