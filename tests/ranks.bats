@@ -27,8 +27,8 @@ fail_together() {
     [ "$(ls -A)" = "$before" ]
 }
 
-@test "collectives and row exchange work on 2 and 3 ranks" {
-    ranks 2 "$BUILD/tests/unit/comm"
+@test "collectives and row exchange work on 2 and 3 ranks, over TCP and shared memory" {
+    OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo ranks 2 "$BUILD/tests/unit/comm"
     ranks 3 "$BUILD/tests/unit/comm"
 }
 

@@ -1,4 +1,4 @@
 lib_libgraphshard_a_SOURCES += \
-    %D%/comm.c %D%/comm.h \
+    %D%/comm.h %D%/collective.c %D%/job.c %D%/traffic.h %D%/transfer.c \
     %D%/exchange.c %D%/exchange.h \
     %D%/io.c %D%/io.h

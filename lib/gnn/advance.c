@@ -6,7 +6,6 @@
 #include "base/message.h"
 #include "comm/comm.h"
 #include "comm/io.h"
-#include "config.h"
 #include "data/graph_write.h"
 #include "gnn/infer.h"
 #include "gnn/model.h"
@@ -62,12 +61,7 @@ static int set_up(struct job *j, struct gs_err *err)
         0)
         return -1;
 
-    struct gs_json *json = gs_log_begin(&j->log, "start");
-    gs_json_text(json, "tool", gs_tool_name());
-    gs_json_text(json, "version", PACKAGE_VERSION);
-    gs_json_count(json, "ranks", gs_ranks());
-    gs_json_count(json, "threads", gs_threads());
-    gs_json_text(json, "isa", gs_kernel.isa);
+    struct gs_json *json = gs_log_begin_job(&j->log, "start");
     gs_json_object(json, "options");
     gs_opts_json(p->opts, json);
     gs_json_object_end(json);

@@ -1,6 +1,8 @@
 lib_libgraphshard_a_SOURCES += \
+    %D%/best.c %D%/best.h \
     %D%/checkpoint.c %D%/checkpoint.h \
     %D%/divided.c %D%/divided.h \
+    %D%/init.c %D%/init.h \
     %D%/log.c %D%/log.h \
     %D%/run.c %D%/run.h \
     %D%/settings.c %D%/settings.h \

@@ -9,6 +9,8 @@
 
 #include "base/message.h"
 #include "comm/comm.h"
+#include "config.h"
+#include "kernel/kernel.h"
 #include "shard/files.h"
 #include "shard/format.h"
 #include "shard/output.h"
@@ -93,6 +95,18 @@ struct gs_json *gs_log_begin(struct gs_log *log, const char *event)
     return &log->json;
 }
 
+struct gs_json *gs_log_begin_job(struct gs_log *log, const char *event)
+{
+    struct gs_json *json = gs_log_begin(log, event);
+
+    gs_json_text(json, "tool", gs_tool_name());
+    gs_json_text(json, "version", PACKAGE_VERSION);
+    gs_json_count(json, "ranks", gs_ranks());
+    gs_json_count(json, "threads", gs_threads());
+    gs_json_text(json, "isa", gs_kernel.isa);
+    return json;
+}
+
 static void write_buffer(struct gs_log *log)
 {
     if (!log->failed)
@@ -141,6 +155,22 @@ int gs_log_seconds_by_rank(struct gs_json *json, const char *key, double value, 
     gs_json_list(json, key);
     for (uint32_t r = 0; r < gs_ranks(); r++)
         gs_json_real(json, NULL, all[r]);
+    gs_json_list_end(json);
+    free(all);
+    return 0;
+}
+
+int gs_log_hosts(struct gs_json *json, struct gs_err *err)
+{
+    char own[256] = "", *all = gs_alloc(gs_ranks(), sizeof own, err);
+
+    if (!all)
+        return -1;
+    gethostname(own, sizeof own - 1);
+    gs_comm_allgather(all, own, sizeof own);
+    gs_json_list(json, "hosts");
+    for (uint32_t r = 0; r < gs_ranks(); r++)
+        gs_json_text(json, NULL, all + r * sizeof own);
     gs_json_list_end(json);
     free(all);
     return 0;

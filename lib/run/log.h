@@ -32,6 +32,12 @@ GS_MUST_USE int gs_log_open(struct gs_log *log, const char *path, const struct g
 struct gs_json *gs_log_begin(struct gs_log *log, const char *event);
 void gs_log_end(struct gs_log *log);
 
+/* Begin an event with the tool, its version, and the ranks, threads and kernels that it runs on. */
+struct gs_json *gs_log_begin_job(struct gs_log *log, const char *event);
+
+/* Collective. Add the list of the ranks' "hosts" to an event. */
+GS_MUST_USE int gs_log_hosts(struct gs_json *json, struct gs_err *err);
+
 /* Collective. Add a list with each rank's `value` to an event. */
 GS_MUST_USE int gs_log_by_rank(struct gs_json *json, const char *key, uint64_t value,
                                struct gs_err *err);

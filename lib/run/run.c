@@ -3,18 +3,14 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/message.h"
 #include "base/stop.h"
 #include "comm/io.h"
-#include "config.h"
 #include "kernel/gemm.h"
-#include "kernel/kernel.h"
+#include "run/best.h"
+#include "run/init.h"
 #include "run/settings.h"
-
-#define BEST_PREFIX "gs.best."
-enum { IN_MODELS = GS_WEIGHTS | GS_CONSTANT };
 
 /* Why a step is followed by more than the next step. Across ranks, the highest wins. */
 enum reason { GO_ON, FLUSH_DUE, SAVE_DUE, OUT_OF_TIME, SIGNALLED };
@@ -43,71 +39,6 @@ int gs_run_open(struct gs_run *run, const struct gs_run_params *p, const struct 
     if (gs_comm_init(p->threads, err) < 0)
         return -1;
     return gs_comm_open_output(&run->out, p->output, GS_OUTPUT_SHARD, err);
-}
-
-/* Make room for copies of the weights: a model's worth in run->best, and part of every checkpoint.
- */
-static int add_best(struct gs_run *run, struct gs_err *err)
-{
-    for (size_t i = 0, count = run->state.count; i < count; i++) {
-        struct gs_array a = run->state.arrays.at[i];
-
-        if (!(a.role & IN_MODELS))
-            continue;
-        if (a.role == GS_WEIGHTS && !(a.data = gs_alloc(gs_tensor_size(&a.tensor), 1, err)))
-            return -1;
-        if (gs_state_add_array(&run->best, "", a, err) < 0) {
-            free(a.role == GS_WEIGHTS ? a.data : NULL);
-            return -1;
-        }
-        if (a.role != GS_WEIGHTS)
-            continue;
-        a.role = GS_PROGRESS;
-        if (gs_state_add_array(&run->state, BEST_PREFIX, a, err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-static int check_init(const struct gs_run *run, const struct gs_record *model, struct gs_err *err)
-{
-    if (gs_settings_expect_method(model, gs_dict_get(&run->meta, "method"), err) < 0)
-        return -1;
-    return run->check_init ? run->check_init(model, run->check_init_context, err) : 0;
-}
-
-/* A model with more layers may well agree in all those that this one has. */
-static int check_nothing_left(const struct gs_state *state, const struct gs_record *model,
-                              struct gs_err *err)
-{
-    for (const struct gs_tensor *t = model->tensors; t < model->tensors + model->n_tensors; t++) {
-        bool used = strncmp(t->name, "gs.", strlen("gs.")) == 0;
-
-        for (size_t i = 0; i < state->count; i++)
-            used |= strcmp(state->arrays.at[i].tensor.name, t->name) == 0;
-        if (!used)
-            return gs_fail(err, "%s: has a tensor '%s', which this model lacks", model->name,
-                           t->name);
-    }
-    return 0;
-}
-
-static int load_init(struct gs_run *run, struct gs_err *err)
-{
-    struct gs_state taken = run->state;
-    struct gs_set *set;
-    int rc = -1;
-
-    taken.count = run->init_arrays ? run->init_arrays : taken.count;
-    if (gs_comm_open_set(&set, run->params->init, "model|checkpoint", err) == 0 &&
-        gs_comm_agree(gs_rank() == 0 ? check_init(run, set->records[0], err) : 0, err) == 0 &&
-        gs_state_read(&taken, GS_WEIGHTS, set, err) == 0 &&
-        gs_comm_agree(gs_rank() == 0 ? check_nothing_left(&run->state, set->records[0], err) : 0,
-                      err) == 0)
-        rc = gs_dict_set(&run->meta, err, "init_id", "%016" PRIx64,
-                         gs_state_digest(&taken, GS_WEIGHTS));
-    gs_set_free(set);
-    return rc;
 }
 
 /* What rank 0 learns from a checkpoint's header. */
@@ -158,7 +89,7 @@ static int resume(struct gs_run *run, struct heading *h, struct gs_err *err)
         return -1;
     rc = newest(run, &set, false, h, err);
     if (rc == 0 && set) {
-        rc = h->has_best && add_best(run, err) < 0
+        rc = h->has_best && gs_run_add_best(run, err) < 0
                  ? -1
                  : gs_state_read(&run->state, GS_WEIGHTS | GS_PROGRESS, set, err);
         run->done = h->done;
@@ -174,13 +105,8 @@ static int resume(struct gs_run *run, struct heading *h, struct gs_err *err)
 
 static void describe_start(struct gs_run *run)
 {
-    struct gs_json *json = gs_log_begin(&run->log, run->log.mark.size ? "resume" : "start");
+    struct gs_json *json = gs_log_begin_job(&run->log, run->log.mark.size ? "resume" : "start");
 
-    gs_json_text(json, "tool", gs_tool_name());
-    gs_json_text(json, "version", PACKAGE_VERSION);
-    gs_json_count(json, "ranks", gs_ranks());
-    gs_json_count(json, "threads", gs_threads());
-    gs_json_text(json, "isa", gs_kernel.isa);
     gs_json_text(json, "blas", gs_gemm_core());
     gs_json_text(json, "data_id", gs_dict_get(&run->meta, "data_id"));
     gs_json_text(json, "unit", run->unit);
@@ -189,22 +115,6 @@ static void describe_start(struct gs_run *run)
     gs_json_object(json, "options");
     gs_opts_json(run->opts, json);
     gs_json_object_end(json);
-}
-
-static int log_hosts(struct gs_json *json, struct gs_err *err)
-{
-    char own[256] = "", *all = gs_alloc(gs_ranks(), sizeof own, err);
-
-    if (!all)
-        return -1;
-    gethostname(own, sizeof own - 1);
-    gs_comm_allgather(all, own, sizeof own);
-    gs_json_list(json, "hosts");
-    for (uint32_t r = 0; r < gs_ranks(); r++)
-        gs_json_text(json, NULL, all + r * sizeof own);
-    gs_json_list_end(json);
-    free(all);
-    return 0;
 }
 
 int gs_run_begin(struct gs_run *run, struct gs_err *err)
@@ -217,7 +127,8 @@ int gs_run_begin(struct gs_run *run, struct gs_err *err)
     struct heading h = { 0 };
 
     if (gs_state_add_scalars(&run->state, "gs.run.", scalars, GS_COUNT(scalars), err) < 0 ||
-        (p->init && load_init(run, err) < 0) || (p->checkpoint && resume(run, &h, err) < 0) ||
+        (p->init && gs_run_load_init(run, err) < 0) ||
+        (p->checkpoint && resume(run, &h, err) < 0) ||
         gs_comm_agree(gs_rank() == 0 && p->log
                           ? gs_log_open(&run->log, p->log, run->resumed ? &h.log : NULL, err)
                           : 0,
@@ -225,32 +136,7 @@ int gs_run_begin(struct gs_run *run, struct gs_err *err)
         return -1;
     run->saved_at = gs_now();
     describe_start(run);
-    return log_hosts(&run->log.json, err);
-}
-
-/* The two states have the same weights in the same order, among other arrays. */
-static void copy_weights(const struct gs_state *to, const struct gs_state *from)
-{
-    const struct gs_array *copy = to->arrays.at;
-
-    for (const struct gs_array *a = from->arrays.at; a < from->arrays.at + from->count; a++) {
-        if (a->role != GS_WEIGHTS)
-            continue;
-        while (copy->role != GS_WEIGHTS)
-            copy++;
-        memcpy(copy++->data, a->data, gs_tensor_size(&a->tensor));
-    }
-}
-
-int gs_run_validated(struct gs_run *run, double score, bool *improved, struct gs_err *err)
-{
-    if (!(*improved = score > run->best_score))
-        return 0;
-    if (!run->best.count && add_best(run, err) < 0)
-        return -1;
-    run->best_score = score;
-    copy_weights(&run->best, &run->state);
-    return 0;
+    return gs_log_hosts(&run->log.json, err);
 }
 
 /* What a model says about itself. A checkpoint says the same, so it can stand in for one. */
@@ -363,17 +249,6 @@ int gs_run_starved(struct gs_run *run, struct gs_err *err)
     return told ? stop(run, SIGNALLED, err) : -1;
 }
 
-bool gs_run_keeps_best(const struct gs_run *run)
-{
-    return run->params->keep == GS_KEEP_BEST && run->best.count;
-}
-
-void gs_run_recall(struct gs_run *run)
-{
-    if (gs_run_keeps_best(run))
-        copy_weights(&run->state, &run->best);
-}
-
 int gs_run_write_model(struct gs_run *run, struct gs_err *err)
 {
     const struct gs_state *state = gs_run_keeps_best(run) ? &run->best : &run->state;
@@ -382,7 +257,7 @@ int gs_run_write_model(struct gs_run *run, struct gs_err *err)
     int rc = -1;
 
     if (flush(run, err) == 0 && gs_run_model_header(run, &meta, err) == 0 &&
-        gs_state_write_whole(state, IN_MODELS, run->out, &set, &meta, err) == 0)
+        gs_state_write_whole(state, GS_IN_MODELS, run->out, &set, &meta, err) == 0)
         rc = gs_comm_agree(run->out ? gs_output_stage(run->out, err) : 0, err);
     gs_dict_free(&meta);
     return rc;
@@ -408,10 +283,7 @@ int gs_run_end(struct gs_run *run, void (*add)(struct gs_json *, const void *), 
 
 void gs_run_close(struct gs_run *run)
 {
-    for (size_t i = 0; i < run->best.count; i++)
-        if (run->best.arrays.at[i].role == GS_WEIGHTS)
-            free(run->best.arrays.at[i].data);
-    gs_state_free(&run->best);
+    gs_run_free_best(run);
     gs_state_free(&run->state);
     gs_dict_free(&run->meta);
     gs_log_close(&run->log);

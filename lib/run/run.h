@@ -17,6 +17,9 @@
 #include "run/checkpoint.h"
 #include "run/log.h"
 
+/* The roles of the arrays that a model holds. */
+enum { GS_IN_MODELS = GS_WEIGHTS | GS_CONSTANT };
+
 enum gs_keep { GS_KEEP_BEST, GS_KEEP_LAST };
 
 struct gs_run_params {

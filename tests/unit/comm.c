@@ -60,30 +60,68 @@ static void rows_come_from_their_owners(void **state)
     free(owners);
 }
 
-/* Rank 0 sends the last rank more than two chunks, while the other pairs have nothing. */
-static void a_transfer_of_several_chunks_arrives_whole(void **state)
+/* Rank 0 sends the last rank `count` words, which depend on `key`. */
+struct message {
+    uint64_t *send_starts, *receive_starts, *sent, *received, count, key;
+    struct gs_transfer transfer;
+};
+
+static void start_message(struct message *m, uint64_t count, uint64_t key)
 {
-    const uint64_t count = (UINT64_C(130) << 20) / sizeof count, ranks = gs_ranks();
-    const bool sends = gs_rank() == 0, receives = gs_rank() == ranks - 1;
-    uint64_t *send_starts = allocate(ranks + 1, sizeof count),
-             *receive_starts = allocate(ranks + 1, sizeof count);
-    uint64_t *sent = allocate(sends ? count : 0, sizeof count),
-             *received = allocate(receives ? count : 0, sizeof count), wrong = 0;
+    const uint64_t ranks = gs_ranks(), sent = gs_rank() == 0 ? count : 0;
+
+    *m = (struct message){ .count = gs_rank() == ranks - 1 ? count : 0, .key = key };
+    m->send_starts = allocate(ranks + 1, sizeof count);
+    m->receive_starts = allocate(ranks + 1, sizeof count);
+    m->sent = allocate(sent, sizeof count);
+    m->received = allocate(m->count, sizeof count);
+    m->send_starts[ranks] = sent;
+    for (uint64_t r = 1; r <= ranks; r++)
+        m->receive_starts[r] = m->count;
+    for (uint64_t i = 0; i < sent; i++)
+        m->sent[i] = key + i;
+    must(gs_transfer_start(&m->transfer, m->received, m->receive_starts, m->sent, m->send_starts,
+                           sizeof count, &err));
+}
+
+static void finish_message(struct message *m)
+{
+    uint64_t wrong = 0;
+
+    gs_transfer_wait(&m->transfer);
+    for (uint64_t i = 0; i < m->count; i++)
+        wrong += m->received[i] != m->key + i;
+    assert_int_equal(wrong, 0);
+    gs_transfer_free(&m->transfer);
+    free(m->send_starts);
+    free(m->receive_starts);
+    free(m->sent);
+    free(m->received);
+}
+
+static void transfers_of_several_chunks_arrive_whole_though_they_overlap(void **state)
+{
+    struct message first, second, third;
 
     (void)state;
-    send_starts[ranks] = sends ? count : 0;
-    for (uint64_t r = 1; r <= ranks; r++)
-        receive_starts[r] = receives ? count : 0;
-    for (uint64_t i = 0; sends && i < count; i++)
-        sent[i] = ~i;
-    gs_comm_alltoallv(received, receive_starts, sent, send_starts, sizeof count);
-    for (uint64_t i = 0; receives && i < count; i++)
-        wrong += received[i] != ~i;
-    assert_int_equal(wrong, 0);
-    free(send_starts);
-    free(receive_starts);
-    free(sent);
-    free(received);
+    start_message(&first, (UINT64_C(130) << 20) / sizeof(uint64_t), UINT64_C(1) << 40);
+    start_message(&second, (UINT64_C(65) << 20) / sizeof(uint64_t), UINT64_C(2) << 40);
+    start_message(&third, 1000, UINT64_C(3) << 40);
+    finish_message(&second);
+    finish_message(&first);
+    finish_message(&third);
+}
+
+/* It is too large to be sent unasked, and the receiver does not wait until it has come. */
+static void a_transfer_moves_on_by_progress_alone(void **state)
+{
+    struct message m;
+
+    (void)state;
+    start_message(&m, 1 << 20, 1);
+    while (m.count && ((volatile uint64_t *)m.received)[m.count - 1] != m.count)
+        gs_comm_progress();
+    finish_message(&m);
 }
 
 static void one_ranks_failure_becomes_everyones(void **state)
@@ -100,7 +138,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(floats_are_added_in_rank_order),
         cmocka_unit_test(rows_come_from_their_owners),
-        cmocka_unit_test(a_transfer_of_several_chunks_arrives_whole),
+        cmocka_unit_test(transfers_of_several_chunks_arrive_whole_though_they_overlap),
+        cmocka_unit_test(a_transfer_moves_on_by_progress_alone),
         cmocka_unit_test(one_ranks_failure_becomes_everyones),
     };
 

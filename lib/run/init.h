@@ -1,0 +1,10 @@
+/* --init: a run that starts from another's weights. */
+#ifndef GS_RUN_INIT_H
+#define GS_RUN_INIT_H
+
+#include "run/run.h"
+
+/* Collective. Read them into run->state if they fit it, and put their digest in run->meta. */
+GS_MUST_USE int gs_run_load_init(struct gs_run *run, struct gs_err *err);
+
+#endif
