@@ -14,6 +14,7 @@ import tempfile
 
 import numpy as np
 import torch
+from safetensors import safe_open
 from safetensors.torch import load_file
 
 
@@ -59,6 +60,9 @@ def main() -> None:
     args = parser.parse_args()
 
     network = Sage(args.model)
+    with safe_open(args.model, "pt") as model:
+        if model.metadata().get("option.precision") == "bf16":
+            raise SystemExit(f"{args.model}: loads, but cannot be checked: geval would use bf16")
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(["gexport", "-q", args.graph, "-o", folder], check=True)
         features = torch.from_numpy(np.load(f"{folder}/x.npy"))

@@ -57,6 +57,9 @@ load common
     "$python" "$TOP/examples/torch_from_model.py" model.shard g.parts | grep '500 of 500'
     "$TOP/examples/csv-predictions" csv
     "$python" "$TOP/examples/torch_from_model.py" csv/{model,graph}.shard | grep '900 of 900'
+    gtrain -q g.parts --precision bf16 -o model.shard
+    fails 1 'model.shard: loads, but cannot be checked: geval would use bf16' \
+        "$python" "$TOP/examples/torch_from_model.py" model.shard g.parts
     gtrain -q g.parts --arch gcn -o model.shard
     fails 1 'model.shard: is not a model of gtrain --arch sage' \
         "$python" "$TOP/examples/torch_from_model.py" model.shard g.parts

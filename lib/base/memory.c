@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -27,7 +28,8 @@ void *gs_alloc(uint64_t count, uint64_t size, struct gs_err *err)
             madvise(block, bytes / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
     }
     if (!block)
-        gs_fail(err, "out of memory: %.0f MB more are needed", (double)count * (double)size / 1e6);
+        gs_fail(err, "out of memory: %.0f MB more are needed",
+                ceil((double)count * (double)size / 1e6));
     return block;
 }
 

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 
 #include "shard/files.h"
 
@@ -84,25 +83,17 @@ int gs_journal_start(struct gs_journal *j, uint32_t cached, struct gs_err *err)
     return 0;
 }
 
-static double cpu_now(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 void gs_journal_clock_on(struct gs_journal *j)
 {
     j->started = gs_now();
-    j->cpu_started = cpu_now();
+    j->cpu_started = gs_cpu_now();
 }
 
 double gs_journal_clock_off(struct gs_journal *j)
 {
     double seconds = gs_now() - j->started;
 
-    j->epoch.cpu_seconds += cpu_now() - j->cpu_started;
+    j->epoch.cpu_seconds += gs_cpu_now() - j->cpu_started;
     j->epoch.seconds += seconds;
     j->run->train_seconds += seconds;
     return seconds;
