@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # fedround against figures from FLUTE itself and from a float64 program. Where FLUTE is wrong
-# (graphshard-flute(7) numbers the places T1 to T17), the figures are that program's.
+# (graphshard-migrate(7) numbers the places T1 to T17), the figures are that program's.
 
 load common
 load fed
