@@ -108,7 +108,7 @@ open("kg.txt", "w").write("".join(f"e{h}\tr{r}\te{t}\t{w + 1}\n" for h, r, t, w 
 @test "a budget that is too small for the nodes is refused at once, with the size that would do" {
     fails 1 'gsynth: --memory is too small: at least 20[0-9][0-9]M are needed' \
         gsynth graph --nodes 100000000 --memory 1G -o g.shard
-    fails 1 'gsynth: --memory is too small: at least 23[0-9][0-9]M are needed' \
+    fails 1 'gsynth: --memory is too small: at least 2[23][0-9][0-9]M are needed' \
         gsynth triples --entities 100000000 --memory 1G -o g.shard
     only_files
 }

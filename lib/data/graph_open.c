@@ -206,10 +206,10 @@ static int make_room(struct job *job, uint32_t more_per_node, uint64_t most_spar
     memset(job->part_of, 0xff, g->nodes * sizeof *job->part_of);
     g->spare = gs_min(g->spare, most_spare);
     if (job->set->id.parts > 1 &&
-        (gs_spool_plan(&job->grouped[GS_SOURCES], (double)job->info.edges * sizeof *g->sources,
+        (gs_spool_plan(&job->grouped[GS_SOURCES], (double)gs_set_tensor_size(job->set, "sources"),
                        &g->spare, err) < 0 ||
-         gs_spool_plan(&job->grouped[GS_FEATURES], n * g->width * sizeof *g->features, &g->spare,
-                       err) < 0))
+         gs_spool_plan(&job->grouped[GS_FEATURES], (double)gs_set_tensor_size(job->set, "features"),
+                       &g->spare, err) < 0))
         return -1;
     return 0;
 }

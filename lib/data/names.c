@@ -123,13 +123,8 @@ int gs_restore_names(struct gs_names *restored, const struct gs_names *names,
 
 double gs_names_bytes(const struct gs_set *set, const char *tensor, uint64_t count)
 {
-    double text = 0;
+    const double text = (double)gs_set_tensor_size(set, tensor);
 
-    for (uint32_t part = 0; part < set->id.parts; part++) {
-        const struct gs_tensor *bytes = gs_record_find(set->records[part], tensor);
-
-        text += bytes ? (double)gs_tensor_size(bytes) : 0;
-    }
     /* Two lists, of which one is being moved to a larger block. */
     return text > 0 ? 3 * (text + (double)count * sizeof(uint64_t)) : 0;
 }

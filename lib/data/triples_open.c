@@ -74,7 +74,8 @@ static int add_part(struct gs_sorter *sorter, const struct gs_triples_share *all
 static int restore_set(struct gs_triples *kg, const struct gs_triples_share *all,
                        struct gs_set *set, enum gs_split split, struct gs_err *err)
 {
-    const uint64_t count = all->info.counts[split], *words;
+    const uint64_t count = gs_set_tensor_size(set, gs_split_name(split)) / sizeof(struct gs_triple);
+    const uint64_t *words;
     struct gs_sorter sorter = { 0 };
     struct record record;
     int rc = gs_spool_plan(&kg->sets[split], (double)count * sizeof record.triple, &kg->spare, err);

@@ -278,6 +278,19 @@ int gs_set_read_rows(struct gs_set *set, struct gs_tensor want, uint64_t first, 
     return count > 0 ? gs_fail(err, "%s: tensor '%s' has too few rows", set->name, want.name) : 0;
 }
 
+uint64_t gs_set_tensor_size(const struct gs_set *set, const char *name)
+{
+    uint64_t size = 0;
+
+    for (uint32_t part = 0; part < set->id.parts; part++) {
+        const struct gs_record *r = set->records[part];
+        const struct gs_tensor *tensor = r ? gs_record_find(r, name) : NULL;
+
+        size += tensor ? gs_tensor_size(tensor) : 0;
+    }
+    return size;
+}
+
 int gs_set_verify(struct gs_set *set, struct gs_err *err)
 {
     for (uint32_t part = 0; part < set->id.parts; part++) {

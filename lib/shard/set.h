@@ -40,6 +40,10 @@ GS_MUST_USE const struct gs_record *gs_set_part(struct gs_set *set, uint32_t par
 GS_MUST_USE int gs_set_read_rows(struct gs_set *set, struct gs_tensor want, uint64_t first,
                                  uint64_t count, void *rows, struct gs_err *err);
 
+/* The bytes that this tensor has in the parts that have been opened. Unlike a count in a header,
+ * they are known to exist. */
+uint64_t gs_set_tensor_size(const struct gs_set *set, const char *name);
+
 /* Check every byte of every part. */
 GS_MUST_USE int gs_set_verify(struct gs_set *set, struct gs_err *err);
 
