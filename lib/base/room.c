@@ -10,6 +10,14 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#if defined __has_feature && !defined __SANITIZE_ADDRESS__
+#if __has_feature(address_sanitizer)
+#define UNDER_SANITIZER
+#endif
+#elif defined __SANITIZE_ADDRESS__
+#define UNDER_SANITIZER
+#endif
+
 enum {
     MIB = 1 << 20,
     FIXED_BUFFERS = 6 * MIB /* of readers, spools and writers, and code that has yet to run */
@@ -77,7 +85,7 @@ static double mapped(void)
 
 static double held(void)
 {
-#ifdef __SANITIZE_ADDRESS__ /* most of it would be the sanitizer's */
+#ifdef UNDER_SANITIZER /* most of it would be the sanitizer's */
     return 0;
 #else
     return number_in("/proc/self/statm", 1, 0) * (double)sysconf(_SC_PAGESIZE);
