@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { BLOCK = 24, LARGE_BLOCK = 120, RUN = 240, SLICE = 48, CACHE_FLOATS = 100000 };
+enum { BLOCK = 48, LARGE_BLOCK = 120, RUN = 240, SLICE = 48, CACHE_FLOATS = 100000 };
 
 int gs_kge_sampled_init(struct gs_kge_sampled *s, const struct gs_kge_model *m, uint32_t chunk,
                         bool by_degree, struct gs_err *err)
