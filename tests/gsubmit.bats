@@ -99,6 +99,37 @@ locally() {
     [[ $output != *prepare* ]]
 }
 
+@test "each tool has its own options that name inputs: a switch is no file, and every file is watched" {
+    mkdir kg && printf 'e%s\tr\te%s\n' 1 2 2 3 3 1 >kg/train.txt && printf 'e1\tr\te3\n' >kg/test.txt
+    printf 'e%s\n' 1 2 3 | tee entities >candidates
+    arguments=(--run-dir run --pack '--entities entities' --eval '--candidates candidates' kg --
+        --valid=false --test=true --hidden-dim 4 --max-step 5)
+    stages() { gsubmit kge --dry-run -q "${arguments[@]}" | sed -E 's/.*--job-name=run-([a-z]+).*/\1/' | xargs; }
+
+    gsubmit kge --local -q "${arguments[@]}"
+    [ "$(stages)" = '' ]
+    sed -i 2d candidates
+    [ "$(stages)" = evaluate ]
+    echo e4 >>entities
+    [ "$(stages)" = 'prepare train evaluate' ]
+    run -0 gsubmit kge --run-dir other --dry-run --sweep test=false,true kg
+    run -1 gsubmit kge --run-dir other --dry-run --eval '--candidates absent' kg
+    [ "$output" = 'gsubmit: absent: no such file or folder' ]
+}
+
+@test "every option that names a file is known as an input, or writes" {
+    # shellcheck source=/dev/null
+    source "$TOP/lib/submit/words.bash"
+    for tool in gpack\ {graph,triples,clients} gtrain kgtrain fedround geval; do
+        for option in $($tool --help | awk '$2 ~ /^(FILE|PATH|DIR|MODEL)$/ && $3 !~ /^(refused|ignored):/ { print $1 }'); do
+            named_inputs "${tool% *}" "$option" path
+            # shellcheck disable=SC2154  # named_inputs sets it
+            [[ ${inputs[*]} == path ]] || echo "$option"
+        done
+    done | sort -u >written
+    [ "$(xargs <written)" = '--checkpoint --embeddings --log --predictions --save-vocab --snapshots --summary' ]
+}
+
 @test "a sweep is a grid, can grow, and outlives a run that fails" {
     run -1 locally --sweep 'fan_out=2,2;-1,3' --sweep lr=1e30,0.1 g.shard -- --num-epochs 2
     [[ $output == *'fan-out-2,2_lr-1e30'*'train     failed'*'| gtrain: the loss is not finite'* ]]

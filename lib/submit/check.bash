@@ -30,7 +30,7 @@ check_inputs() {
 }
 
 weighs() {
-    grep -qxE -- '--has[-_]edge[-_]importance(=true)?' < <(printf '%s\n' "$@")
+    grep -qixE -- '--has[-_]edge[-_]importance(=true)?' < <(printf '%s\n' "$@")
 }
 
 # Sets `prepared` to what the trainer reads, and `source` to the arguments from which
@@ -38,7 +38,7 @@ weighs() {
 check_data() {
     local about inputs
     prepared=$dir/data source=("$kind" "${pack[@]}")
-    named_inputs "${pack[@]}"
+    named_inputs gpack "${pack[@]}"
     [[ $data || ${#inputs[@]} -gt 0 ]] || die 2 'DATA is missing: a file or folder for gpack, or a shard'
     check_inputs "${inputs[@]}" ${data:+"$data"}
     [[ -z $data ]] || data=$(realpath -s -- "$data")
@@ -71,9 +71,11 @@ check_options() {
         done
         # Seeds alone cannot make a difference here.
         [[ $i == 0 || ${#sweeps[@]} -gt 0 ]] || break
-        named_inputs "${options[@]}" "${own[@]}"
+        named_inputs "$trainer" "${options[@]}" "${own[@]}"
         check_inputs "${inputs[@]}"
         check_usage "$trainer" "$prepared" "${options[@]}" "${own[@]}" --checkpoint "$dir" --check-options
     done
+    named_inputs geval "${eval[@]}"
+    check_inputs "${inputs[@]}"
     check_usage geval model "$prepared" "${eval[@]}"
 }

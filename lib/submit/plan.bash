@@ -28,7 +28,7 @@ describe_training() {
         esac
         [[ $word == "$name" ]] || name='' # otherwise its value is still to come
     done
-    named_inputs "${words[@]}"
+    named_inputs "$trainer" "${words[@]}"
     recipe=$data_recipe$'\n'$(quoted "$trainer" "${words[@]}")$'\n'$(fingerprint "${inputs[@]}")
 }
 
@@ -47,7 +47,7 @@ judge() {
         fi
     elif [[ ! -e $run/model.shard ]]; then
         echo resume
-    elif [[ ! -e $run/metrics.json || $(quoted "${eval[@]}") != "$(recorded "$run/evaluate.recipe")" ]]; then
+    elif [[ ! -e $run/metrics.json || $evaluate_recipe != "$(recorded "$run/evaluate.recipe")" ]]; then
         echo evaluate
     else
         echo finished
@@ -64,9 +64,11 @@ is_ours() {
 # evaluate) and `to_evaluate` (only).
 make_plan() {
     local i inputs
-    named_inputs "${pack[@]}"
+    named_inputs gpack "${pack[@]}"
     data_recipe=$(quoted "$kind" "${pack[@]}" "$data")$'\n'$(fingerprint "${inputs[@]}" ${data:+"$data"})
     prepare_recipe=$data_recipe$'\n'"$ranks parts"
+    named_inputs geval "${eval[@]}"
+    evaluate_recipe=$(quoted "${eval[@]}")$'\n'$(fingerprint "${inputs[@]}")
     verdicts=() to_prepare='' to_train=() to_evaluate=()
     for i in "${!folders[@]}"; do
         verdicts[i]=$(judge "$i")
@@ -112,7 +114,7 @@ apply_plan() {
         describe_training "$i"
         record "$run/train.recipe" "$recipe"
         record "$run/train.length" "$length"
-        record "$run/evaluate.recipe" "$(quoted "${eval[@]}")"
+        record "$run/evaluate.recipe" "$evaluate_recipe"
         rm -f "$run/evaluate.job"
         [[ ${verdicts[i]} == evaluate ]] || rm -f "$run/train.job"
     done

@@ -31,14 +31,23 @@ add_words() {
     mapfile -d '' -O "${#array[@]}" array < <(xargs -r printf '%s\0' <<<"$3")
 }
 
-# named_inputs WORD...: sets `inputs` to the values of the options that name files to read.
+# The options that name files to read. A name can mean something else to another tool: kgtrain's
+# --valid is a switch.
+declare -A input_options=(
+    [gpack]='edges|features|labels|entities|relations|(train|valid|test|server)(-labels)?|config|data-path|vocab'
+    [gtrain]='init|views|batches'
+    [kgtrain]='init'
+    [fedround]='init|config|data-path'
+    [geval]='candidates'
+)
+
+# named_inputs TOOL WORD...: sets `inputs` to the values that the words give to those options.
 named_inputs() {
-    local word option='' names='edges|features|labels|train|valid|test|config|data-path|vocab|init|views|batches'
+    local word option=''
     inputs=()
-    for word; do
+    for word in "${@:2}"; do
         [[ $word != -*=* ]] || option=${word%%=*} word=${word#*=}
-        # Some of these are switches in other tools.
-        [[ ! ${option//_/-} =~ ^--($names)$ || $word == -* ]] || inputs+=("$word")
+        [[ ! ${option//_/-} =~ ^--(${input_options[$1]})$ || $word == -* ]] || inputs+=("$word")
         option=$word
     done
 }
