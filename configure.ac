@@ -48,7 +48,7 @@ GS_LIBRARY([CMOCKA], [cmocka], [cmocka], [cmocka], [#include <setjmp.h>
 #include <cmocka.h>], [(print_message("."), 0)])
 AM_CONDITIONAL([HAVE_CMOCKA], [test $gs_found = yes])
 
-AS_IF([test "$ac_cv_prog_c_openmp" = unsupported],
+AS_IF([test "$ac_cv_prog_c_openmp" = unsupported || test "$enable_openmp" = no],
     [gs_found=no gs_prefix=; GS_USE([OpenMP for $CC], [gcc], [gcc])])
 GS_REPORT_MISSING
 
@@ -67,6 +67,14 @@ AS_IF([test $have_hdf5 = no && test "$with_hdf5" != no],
     [AC_MSG_WARN([no HDF5 (Debian: libhdf5-dev, conda-forge: hdf5), so gpack will not read that format])])
 
 AC_ARG_VAR([VECTOR_CFLAGS], [more flags for the AVX2 and AVX-512 kernels])
+AC_MSG_CHECKING([whether $CC knows AVX-512's bfloat16 instructions])
+GS_WITH_FLAGS([-mavx512bf16], [],
+    [AC_LINK_IFELSE([AC_LANG_PROGRAM([], [[return __builtin_cpu_supports("avx512bf16");]])],
+        [have_paired=yes], [have_paired=no])])
+AC_MSG_RESULT([$have_paired])
+AS_IF([test $have_paired = yes],
+    [AC_DEFINE([HAVE_AVX512BF16], [1], [Define if the compiler knows AVX-512's bfloat16.])])
+AM_CONDITIONAL([HAVE_AVX512BF16], [test $have_paired = yes])
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config.h"
 #include "kernel/gemm.h"
 #include "kernel/install.h"
 
@@ -26,8 +27,10 @@ bool gs_kernels_for(struct gs_kernels *table, const char *isa)
         INSTALL(avx2, table);
     if (avx512 && strcmp(isa, "avx512") == 0) {
         INSTALL(avx512, table);
+#ifdef HAVE_AVX512BF16
         if (__builtin_cpu_supports("avx512bf16"))
             table->matrix.paired = gs_paired_product;
+#endif
     }
 #endif
     return strcmp(table->isa, isa) == 0;

@@ -3,32 +3,13 @@
 #include <float.h>
 
 #include "base/memory.h"
-#include "kernel/vector_kge.h"
-
-#define UNROLLED _Pragma("GCC unroll 16")
+#include "kernel/vector.h"
 
 /* A tile is TALL or SHORT rows by up to WIDE vectors: what the registers hold. */
 enum { TALL = 6, SHORT = 2, WIDE = LANES / 4, STRIP = WIDE * LANES };
 
 /* A panel is one strip wide. A strip cut from a wider one would crowd into few cache sets. */
 _Static_assert(GS_PANEL % STRIP == 0, "gs_panel_floats must cover whole strips");
-
-/* Each perfect shuffle rotates the bits of an entry's index by one, so log2(LANES) swap the row
- * with the column. */
-GS_INLINE void transpose(vfloat v[LANES])
-{
-    UNROLLED
-    for (int turn = 1; turn < LANES; turn *= 2) {
-        vfloat next[LANES];
-
-        UNROLLED
-        for (int i = 0; i < LANES; i++)
-            next[i] = interleave(v[i / 2], v[i / 2 + LANES / 2], i % 2);
-        UNROLLED
-        for (int i = 0; i < LANES; i++)
-            v[i] = next[i];
-    }
-}
 
 GS_INLINE void pack_square(float *to, const float *from, size_t width, size_t rows, size_t columns)
 {
@@ -37,7 +18,7 @@ GS_INLINE void pack_square(float *to, const float *from, size_t width, size_t ro
     UNROLLED
     for (size_t i = 0; i < LANES; i++)
         v[i] = i < rows ? load_some(from + i * width, columns) : splat(0);
-    transpose(v);
+    transpose_vectors(v);
     UNROLLED
     for (size_t i = 0; i < LANES; i++)
         if (i < columns)

@@ -1,7 +1,7 @@
 /* The kernels of embedding.c, on vectors. */
 #include <math.h>
 
-#include "kernel/vector_kge.h"
+#include "kernel/vector.h"
 
 /* Run `body` for each vector of n floats, with `i` its start and `lanes` its length. Whole vectors
  * get a loop of their own, free of masks. */

@@ -7,8 +7,6 @@
 /* A tile of sums fills three quarters of the registers. */
 enum { TILE_ROWS = 6, TILE_VECTORS = LANES / 4, DEPTH = 1024 };
 
-#define UNROLLED _Pragma("GCC unroll 24")
-
 struct panel {
     float *c;
     const uint32_t *c_rows;
@@ -144,40 +142,15 @@ static void sparse_product(float *c, const uint32_t *c_rows, struct gs_sparse a,
     }
 }
 
-/* a0 b0 a1 b1 ..., in two vectors. */
-GS_INLINE void interleave(vfloat out[2], vfloat a, vfloat b)
-{
-#ifdef __AVX512F__
-    vint lanes = lane_numbers(), from = (lanes >> 1) + (lanes & 1) * LANES;
-
-    out[0] = _mm512_permutex2var_ps(a, (__m512i)from, b);
-    out[1] = _mm512_permutex2var_ps(a, (__m512i)(from + LANES / 2), b);
-#else
-    vfloat low = _mm256_unpacklo_ps(a, b), high = _mm256_unpackhi_ps(a, b);
-
-    out[0] = _mm256_permute2f128_ps(low, high, 0x20);
-    out[1] = _mm256_permute2f128_ps(low, high, 0x31);
-#endif
-}
-
-/* Interleaving the two halves of a square log2(LANES) times transposes it. */
 GS_INLINE void transpose_square(float *to, size_t to_stride, const float *from, size_t from_stride,
                                 size_t rows, size_t columns)
 {
-    vfloat square[LANES], next[LANES];
+    vfloat square[LANES];
 
     UNROLLED
     for (size_t i = 0; i < LANES; i++)
         square[i] = i < rows ? load_some(from + i * from_stride, columns) : splat(0);
-    UNROLLED
-    for (size_t pass = 0; pass < (size_t)__builtin_ctz(LANES); pass++) {
-        UNROLLED
-        for (size_t i = 0; i < LANES / 2; i++)
-            interleave(&next[2 * i], square[i], square[i + LANES / 2]);
-        UNROLLED
-        for (size_t i = 0; i < LANES; i++)
-            square[i] = next[i];
-    }
+    transpose_vectors(square);
     UNROLLED
     for (size_t j = 0; j < LANES; j++)
         if (j < columns)
@@ -219,16 +192,17 @@ struct band_job {
     size_t n, k, columns;
 };
 
-/* `rows` and `bands` are constants. The shorter side of the tile is held in registers. */
+/* `rows` and `bands` are constants. The shorter side of the tile is held in registers, and
+ * its sums are too many for UNROLLED. */
 GS_INLINE void band_tile(struct band_job p, size_t rows, size_t bands)
 {
     vfloat sums[TILE_SUMS];
 
-    UNROLLED
+#pragma GCC unroll 24
     for (size_t i = 0; i < rows * bands; i++)
         sums[i] = splat(0);
     for (size_t l = 0; l < p.k; l++) {
-        UNROLLED
+#pragma GCC unroll 24
         for (size_t i = 0; i < rows * bands; i++) {
             const size_t r = rows < bands ? i % rows : i / bands;
             const size_t v = rows < bands ? i / rows : i % bands;
@@ -236,7 +210,7 @@ GS_INLINE void band_tile(struct band_job p, size_t rows, size_t bands)
             sums[r * bands + v] += p.a[r * p.k + l] * load(p.bands + (v * p.k + l) * LANES);
         }
     }
-    UNROLLED
+#pragma GCC unroll 24
     for (size_t i = 0; i < rows * bands; i++) {
         const size_t column = i % bands * LANES, left = p.columns - column;
         float *c = p.c + i / bands * p.n + column;
@@ -278,15 +252,10 @@ static void packed_product(float *c, const float *a, const float *packed, size_t
     }
 }
 
-GS_INLINE vfloat magnitude(vfloat v)
-{
-    return (vfloat)((vint)v & INT32_MAX);
-}
-
 static void sigmoid(float *y, const float *x, size_t n)
 {
     for (size_t i = 0; i < n; i += LANES) {
-        vfloat v = load_some(x + i, n - i), e = exp_negative(-magnitude(v));
+        vfloat v = load_some(x + i, n - i), e = exp_negative(-absolute(v));
 
         store_some(y + i, choose(v < 0, e, splat(1)) / (1 + e), n - i);
     }
@@ -295,7 +264,7 @@ static void sigmoid(float *y, const float *x, size_t n)
 static void hyperbolic_tangent(float *y, const float *x, size_t n)
 {
     for (size_t i = 0; i < n; i += LANES) {
-        vfloat v = load_some(x + i, n - i), e = exp_negative(-2 * magnitude(v)), s = v * v;
+        vfloat v = load_some(x + i, n - i), e = exp_negative(-2 * absolute(v)), s = v * v;
         vfloat far = choose(v < 0, e - 1, 1 - e) / (1 + e);
         /* Near zero 1 - e cancels, and the Taylor series serves. */
         vfloat near = v + v * s * ((s * (-17.0F / 315) + 2.0F / 15) * s - 1.0F / 3);
@@ -340,7 +309,7 @@ static struct gs_moments moments(const float *x, size_t n)
 
                 sums[c] += v;
                 squares[c] += v * v;
-                tops[c] = maximum(magnitude(v), tops[c]);
+                tops[c] = maximum(absolute(v), tops[c]);
             }
         }
         float top = max_lanes(maximum(maximum(tops[0], tops[1]), maximum(tops[2], tops[3])));

@@ -9,6 +9,7 @@
 #include "kernel/install.h"
 
 #define GS_INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 16")
 
 #ifdef __AVX512F__
 #define GS_FOR_ISA(name) name##_avx512
@@ -23,6 +24,18 @@ enum { LANES = 8 };
 typedef float vfloat __attribute__((vector_size(LANES * sizeof(float))));
 typedef int32_t vint __attribute__((vector_size(LANES * sizeof(int32_t))));
 typedef uint32_t vuint __attribute__((vector_size(LANES * sizeof(uint32_t))));
+
+/* GCC 8, which clusters still have, lacks this. */
+#if !defined(__clang__) && __GNUC__ < 9
+#define __builtin_convertvector(v, type)                                                           \
+    ({                                                                                             \
+        const __typeof__(v) from_ = (v);                                                           \
+        type to_ = { 0 };                                                                          \
+        for (size_t i_ = 0; i_ < sizeof to_ / sizeof to_[0]; i_++)                                 \
+            to_[i_] = (__typeof__(to_[0]))from_[i_];                                               \
+        to_;                                                                                       \
+    })
+#endif
 
 GS_INLINE vfloat splat(float x)
 {
@@ -113,6 +126,36 @@ GS_INLINE bool any(vint condition)
     return lane_bits(condition) != 0;
 }
 
+GS_INLINE uint32_t count_lanes(vint condition)
+{
+    return (uint32_t)__builtin_popcount(lane_bits(condition));
+}
+
+/* a * b + c, rounded once wherever it is inlined. */
+GS_INLINE vfloat fused(vfloat a, vfloat b, vfloat c)
+{
+    return GS_INTRINSIC(fmadd_ps)(a, b, c);
+}
+
+GS_INLINE vfloat absolute(vfloat v)
+{
+    return (vfloat)((vint)v & INT32_MAX);
+}
+
+/* v times the sign of `s`, which is -1, 0 or 1. */
+GS_INLINE vfloat times_sign(vfloat v, vfloat s)
+{
+#ifdef __AVX512F__
+    enum { A_XOR_B_AND_C = 0x78 };
+
+    return (vfloat)_mm512_maskz_ternarylogic_epi32(_mm512_cmpneq_ps_mask(s, splat(0)), (__m512i)v,
+                                                   (__m512i)s, _mm512_set1_epi32(INT32_MIN),
+                                                   A_XOR_B_AND_C);
+#else
+    return (vfloat)(((vint)v ^ ((vint)s & INT32_MIN)) & (s != 0));
+#endif
+}
+
 /* If either is NaN, the result is `b`. */
 GS_INLINE vfloat maximum(vfloat a, vfloat b)
 {
@@ -146,6 +189,38 @@ GS_INLINE float max_lanes(vfloat v)
     x = _mm_max_ps(x, _mm_movehl_ps(x, x));
     return x[0] > x[1] ? x[0] : x[1];
 #endif
+}
+
+/* Interleave the lower, or the upper, halves of two vectors. */
+GS_INLINE vfloat interleave(vfloat a, vfloat b, bool upper)
+{
+#ifdef __AVX512F__
+    vint from = (lane_numbers() >> 1) + (lane_numbers() & 1) * LANES + (upper ? LANES / 2 : 0);
+
+    return _mm512_permutex2var_ps(a, (__m512i)from, b);
+#else
+    vfloat low = _mm256_unpacklo_ps(a, b), high = _mm256_unpackhi_ps(a, b);
+
+    return upper ? _mm256_permute2f128_ps(low, high, 0x31)
+                 : _mm256_permute2f128_ps(low, high, 0x20);
+#endif
+}
+
+/* Each perfect shuffle rotates the bits of an entry's index by one, so log2(LANES) swap the row
+ * with the column. */
+GS_INLINE void transpose_vectors(vfloat v[LANES])
+{
+    UNROLLED
+    for (int turn = 1; turn < LANES; turn *= 2) {
+        vfloat next[LANES];
+
+        UNROLLED
+        for (int i = 0; i < LANES; i++)
+            next[i] = interleave(v[i / 2], v[i / 2 + LANES / 2], i % 2);
+        UNROLLED
+        for (int i = 0; i < LANES; i++)
+            v[i] = next[i];
+    }
 }
 
 /* exp(x) for x <= 0, to about 2e-7; zero below -87. With x = n ln 2 + r, it is 2^n times a
