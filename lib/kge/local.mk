@@ -10,6 +10,7 @@ lib_libgraphshard_a_SOURCES += \
     %D%/list.c %D%/list.h \
     %D%/lookup.c %D%/lookup.h \
     %D%/loss.c %D%/loss.h \
+    %D%/metrics.c %D%/metrics.h \
     %D%/model.c %D%/model.h \
     %D%/one_vs_all.c %D%/one_vs_all.h \
     %D%/query.c %D%/query.h \

@@ -20,33 +20,6 @@ int gs_kge_protocol_check(const struct gs_kge_protocol *p, struct gs_err *err)
     return 0;
 }
 
-void gs_kge_metrics_add(struct gs_kge_metrics *m, double rank)
-{
-    m->queries++;
-    m->ranks += rank;
-    m->reciprocals += 1 / rank;
-    m->hits[0] += rank <= 1;
-    m->hits[1] += rank <= 3;
-    m->hits[2] += rank <= 10;
-}
-
-double gs_kge_mrr(const struct gs_kge_metrics *m)
-{
-    return m->reciprocals / (double)m->queries;
-}
-
-void gs_kge_metrics_json(const struct gs_kge_metrics *m, struct gs_json *json)
-{
-    static const char *const keys[] = { "hits1", "hits3", "hits10" };
-
-    gs_json_count(json, "count", m->queries / 2);
-    gs_json_real(json, "mrr", gs_kge_mrr(m));
-    gs_json_real(json, "mr", m->ranks / (double)m->queries);
-    for (size_t i = 0; i < GS_COUNT(keys); i++)
-        gs_json_real(json, keys[i], (double)m->hits[i] / (double)m->queries);
-}
-
-/* How many entities are drawn for each window; 0 if that would be all of them. */
 uint64_t gs_kge_ranker_sample(const struct gs_kge_ranker *r)
 {
     const int64_t n = r->protocol->sample;
@@ -308,7 +281,8 @@ static void merge_queries(struct pass *p, enum gs_kge_side side)
     s->count = kept;
 }
 
-/* Each rank folds a piece of the block, so that it is gathered in its order. */
+/* Each rank folds a piece of the block, so that it is gathered in its order. Grouping by relation
+ * moves nothing, since the block is sorted by relation and tagged in order. */
 static int rank_block(struct pass *p, const struct member *block, uint32_t count,
                       enum gs_kge_side side, struct gs_err *err)
 {

@@ -4,6 +4,7 @@
 #define GS_KGE_RANK_H
 
 #include "kge/known.h"
+#include "kge/metrics.h"
 #include "kge/sweep.h"
 
 #define GS_KGE_TIES "pessimistic|mean|optimistic"
@@ -33,18 +34,6 @@ struct gs_kge_protocol {
 /* clang-format on */
 
 GS_MUST_USE int gs_kge_protocol_check(const struct gs_kge_protocol *p, struct gs_err *err);
-
-/* Sums over queries. Zeroed, it has seen none. */
-struct gs_kge_metrics {
-    uint64_t queries, hits[3]; /* at 1, 3 and 10 */
-    double ranks, reciprocals;
-};
-
-void gs_kge_metrics_add(struct gs_kge_metrics *m, double rank);
-double gs_kge_mrr(const struct gs_kge_metrics *m);
-
-/* Add "count" (of triples), "mrr", "mr" and the hits to the open object. */
-void gs_kge_metrics_json(const struct gs_kge_metrics *m, struct gs_json *json);
 
 /* A triple, in the set's numbering, and its ranks by enum gs_kge_side. */
 struct gs_kge_ranked {
@@ -76,7 +65,7 @@ struct gs_kge_ranker {
 GS_MUST_USE int gs_kge_rank(struct gs_kge_ranker *r, enum gs_split split,
                             struct gs_kge_metrics *metrics, struct gs_err *err);
 
-/* How many entities are drawn to rank against; 0 if all are candidates. */
+/* How many entities are drawn for each window of triples; 0 if all are candidates. */
 uint64_t gs_kge_ranker_sample(const struct gs_kge_ranker *ranker);
 
 /* Add how the ranks were found: "filtered", "ties", "candidates", "sampled". */
