@@ -91,6 +91,19 @@ open("kg.txt", "w").write("".join(f"e{h}\tr{r}\te{t}\t{w + 1}\n" for h, r, t, w 
     done
 }
 
+@test "a hub with more edges than fit in memory keeps to the budget, in triples or a graph" {
+    awk 'BEGIN { for (i = 0; i < 2000000; i++) print i % 2000 + 1, int(i / 2000), 0 }' >hub
+    gpack triples -q --train hub -o kg.shard
+    frugal gpart kg.shard -k 9 --part-method stream
+    ((budget < 19))
+    frugal gpack graph hub --edge-columns 1,3 --directed --degree-features
+    mv got g.shard
+    frugal gpart g.shard -k 9 --part-method stream
+    mv got g.parts
+    frugal gpart g.parts -k 1
+    cmp got g.shard
+}
+
 @test "gpart streams by itself where METIS may not fit, and says so" {
     gsynth graph --nodes 20000 --edges 1000000 --features 1 -o g.shard
     gpart -q g.shard --part-method stream >want

@@ -34,12 +34,14 @@ int gs_graph_profile_degrees(struct gs_graph *g, struct gs_err *err)
 
     g->width = WIDTH;
     for (uint32_t v = 0; rc == 0 && v < g->nodes; v++) {
-        const uint32_t *list = gs_in_list(&sources, g->offsets, v, err);
         const double own = degree(g, v);
         double least = own > 0 ? INFINITY : 0, most = 0, sum = 0, squares = 0;
 
-        for (uint64_t i = 0; list && i < g->offsets[v + 1] - g->offsets[v]; i++) {
-            const double other = degree(g, list[i]);
+        for (uint64_t e = g->offsets[v]; rc == 0 && e < g->offsets[v + 1]; e++) {
+            uint32_t u;
+
+            rc = gs_edge_source(&u, &sources, e, err);
+            const double other = degree(g, u);
 
             least = fmin(least, other);
             most = fmax(most, other);
@@ -52,7 +54,8 @@ int gs_graph_profile_degrees(struct gs_graph *g, struct gs_err *err)
 
         for (size_t i = 0; i < WIDTH; i++)
             row[i] = (float)log1p(profile[i]);
-        rc = list ? gs_spool_put(features, row, sizeof row, err) : -1;
+        if (rc == 0)
+            rc = gs_spool_put(features, row, sizeof row, err);
     }
     gs_window_free(&sources);
     return rc;

@@ -39,12 +39,15 @@ static inline bool gs_graph_is_multi_label(const struct gs_graph *graph)
     return graph->targets || graph->spooled[GS_TARGETS].size;
 }
 
-/* Node v's in-list, through a window on the sources; or NULL. */
-GS_MUST_USE static inline const uint32_t *
-gs_in_list(struct gs_window *sources, const uint64_t *offsets, uint32_t v, struct gs_err *err)
+/* The source of edge e, through a window on the sources. They are read one by one because a hub's
+ * in-list, with its repeats, may be larger than memory. */
+GS_MUST_USE static inline int gs_edge_source(uint32_t *source, struct gs_window *sources,
+                                             uint64_t e, struct gs_err *err)
 {
-    return gs_window_at(sources, offsets[v] * sizeof(uint32_t),
-                        (offsets[v + 1] - offsets[v]) * sizeof(uint32_t), err);
+    const uint32_t *item = gs_window_item(sources, uint32_t, e, err);
+
+    *source = item ? *item : 0;
+    return item ? 0 : -1;
 }
 
 struct gs_edge {

@@ -1,4 +1,6 @@
 /* Reads a whole graph back into original order, a slice at a time. */
+#include <math.h>
+
 #include "base/room.h"
 #include "data/graph_read.h"
 #include "data/layout.h"
@@ -10,6 +12,7 @@ struct job {
     struct gs_set *set;
     struct gs_graph_info info;
     uint64_t *starts;
+    uint64_t longest; /* in-list */
     uint32_t *originals, *part_of;
     struct gs_spool grouped[GS_BULKS]; /* of a set of several parts, with original ids */
 };
@@ -86,13 +89,8 @@ static int choose_slice(const struct job *job, struct gs_window *offsets, uint64
 static int read_part(struct job *job, const struct gs_record *r, struct gs_err *err)
 {
     const uint64_t start = job->starts[r->part], count = job->starts[r->part + 1] - start;
-    const struct gs_tensor *tensor =
-        gs_record_expect(r, GS_VECTOR("offsets", GS_I64, count + 1), err);
-
-    if (!tensor)
-        return -1;
-    struct gs_window offsets = { .spool = gs_spool_of_tensor(r, tensor) };
-    int rc = 0;
+    struct gs_window offsets = { 0 };
+    int rc = gs_spool_of_tensor(&offsets.spool, r, GS_VECTOR("offsets", GS_I64, count + 1), err);
 
     for (uint64_t first = 0, end = 0; rc == 0 && first < count; first = end) {
         struct gs_graph_slice slice = { 0 };
@@ -152,13 +150,9 @@ static int refer_to_bulk(struct job *job, const struct gs_record *r, struct gs_e
                                                 GS_MATRIX("features", GS_F32, g->nodes, g->width),
                                                 GS_MATRIX("targets", GS_U8, g->nodes, g->classes) };
 
-    for (int bulk = 0; bulk < (job->info.multi_label ? GS_BULKS : GS_TARGETS); bulk++) {
-        const struct gs_tensor *tensor = gs_record_expect(r, wanted[bulk], err);
-
-        if (!tensor)
+    for (int bulk = 0; bulk < (job->info.multi_label ? GS_BULKS : GS_TARGETS); bulk++)
+        if (gs_spool_of_tensor(&g->spooled[bulk], r, wanted[bulk], err) < 0)
             return -1;
-        g->spooled[bulk] = gs_spool_of_tensor(r, tensor);
-    }
     return 0;
 }
 
@@ -179,12 +173,24 @@ static int restore_bulk(struct job *job, struct gs_err *err)
     return rc;
 }
 
-/* The header's counts are trusted with memory only as far as the records bear them out. */
-static int check_counts(struct job *job, const struct gs_record *r, struct gs_err *err)
+/* Find the longest in-list, which a slice must hold. The header's counts and the offsets are
+ * trusted with memory only as far as the record bears them out. */
+static int survey(struct job *job, const struct gs_record *r, struct gs_err *err)
 {
     const uint64_t count = job->starts[r->part + 1] - job->starts[r->part];
+    struct gs_window offsets = { 0 };
+    const uint64_t *list;
+    uint64_t v = 0;
 
-    return gs_record_expect(r, GS_VECTOR("node_ids", GS_I32, count), err) ? 0 : -1;
+    if (!gs_record_expect(r, GS_VECTOR("node_ids", GS_I32, count), err) ||
+        gs_spool_of_tensor(&offsets.spool, r, GS_VECTOR("offsets", GS_I64, count + 1), err) < 0)
+        return -1;
+    for (; v < count && (list = gs_window_at(&offsets, v * sizeof *list, 2 * sizeof *list, err));
+         v++)
+        job->longest =
+            gs_max(job->longest, gs_min(list[1] - list[0], r->data_size / sizeof(uint32_t)));
+    gs_window_free(&offsets);
+    return v < count ? -1 : 0;
 }
 
 static int make_room(struct job *job, uint32_t more_per_node, uint64_t most_spare,
@@ -192,10 +198,12 @@ static int make_room(struct job *job, uint32_t more_per_node, uint64_t most_spar
 {
     struct gs_graph *g = job->g;
     const double n = g->nodes, own = sizeof *g->offsets + sizeof *g->labels + sizeof *g->split;
-    const double passing = (double)gs_max(more_per_node, 2 * sizeof *job->originals);
+    const double reading =
+        n * 2 * sizeof *job->originals + (double)job->longest * sizeof *g->sources;
 
     if (gs_room_spare(&g->spare,
-                      n * (own + passing) + gs_names_bytes(job->set, "gs.node_names", g->nodes),
+                      n * own + fmax(reading, n * more_per_node) +
+                          gs_names_bytes(job->set, "gs.node_names", g->nodes),
                       err) < 0 ||
         !(g->offsets = gs_zalloc(g->nodes + UINT64_C(1), sizeof *g->offsets, err)) ||
         !(g->labels = gs_alloc(g->nodes, sizeof *g->labels, err)) ||
@@ -230,9 +238,9 @@ static int open_graph(struct job *job, uint32_t more_per_node, uint64_t most_spa
                             .width = (uint32_t)info->width,
                             .classes = (uint32_t)info->classes,
                             .directed = info->directed };
-    if (visit_parts(job, check_counts, err) < 0 ||
-        make_room(job, more_per_node, most_spare, err) < 0 || visit_parts(job, read_ids, err) < 0 ||
-        visit_parts(job, read_names, err) < 0 || visit_parts(job, read_part, err) < 0)
+    if (visit_parts(job, survey, err) < 0 || make_room(job, more_per_node, most_spare, err) < 0 ||
+        visit_parts(job, read_ids, err) < 0 || visit_parts(job, read_names, err) < 0 ||
+        visit_parts(job, read_part, err) < 0)
         return -1;
     for (uint32_t v = 0; v < g->nodes; v++)
         g->offsets[v + 1] += g->offsets[v];

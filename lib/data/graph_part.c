@@ -15,13 +15,10 @@ static int symmetrise(struct gs_graph *to, const struct gs_graph *g, struct gs_e
     int rc = gs_spool_plan(&edges, (double)g->offsets[g->nodes] * sizeof(struct gs_edge),
                            &to->spare, err);
 
-    for (uint32_t v = 0; rc == 0 && v < g->nodes; v++) {
-        const uint32_t *list = gs_in_list(&sources, g->offsets, v, err);
-
-        rc = list ? 0 : -1;
-        for (uint64_t i = 0; rc == 0 && i < g->offsets[v + 1] - g->offsets[v]; i++)
-            rc = gs_spool_put(&edges, &(struct gs_edge){ list[i], v }, sizeof(struct gs_edge), err);
-    }
+    for (uint32_t v = 0, u; rc == 0 && v < g->nodes; v++)
+        for (uint64_t e = g->offsets[v]; rc == 0 && e < g->offsets[v + 1]; e++)
+            if ((rc = gs_edge_source(&u, &sources, e, err)) == 0)
+                rc = gs_spool_put(&edges, &(struct gs_edge){ u, v }, sizeof(struct gs_edge), err);
     if (rc == 0)
         rc = gs_graph_connect_spool(to, &edges, NULL, err);
     gs_window_free(&sources);
@@ -33,14 +30,17 @@ static int count_cut(uint64_t *cut, const struct gs_graph *links, const uint32_t
                      struct gs_err *err)
 {
     struct gs_window sources = { .spool = gs_graph_bulk(links, GS_SOURCES) };
-    const uint32_t *list;
-    uint32_t v = 0;
+    uint64_t count = 0;
+    int rc = 0;
 
-    for (; v < links->nodes && (list = gs_in_list(&sources, links->offsets, v, err)); v++)
-        for (uint64_t i = 0; i < links->offsets[v + 1] - links->offsets[v]; i++)
-            *cut += part_of[list[i]] < part_of[v];
+    for (uint32_t v = 0, u; rc == 0 && v < links->nodes; v++)
+        for (uint64_t e = links->offsets[v]; rc == 0 && e < links->offsets[v + 1]; e++) {
+            rc = gs_edge_source(&u, &sources, e, err);
+            count += part_of[u] < part_of[v];
+        }
+    *cut = count;
     gs_window_free(&sources);
-    return v < links->nodes ? -1 : 0;
+    return rc;
 }
 
 static int assign(uint32_t *part_of, const struct gs_graph *g, const struct gs_part_params *p,
@@ -85,16 +85,17 @@ static int measure_halos(uint64_t *halos, uint64_t *met_by, const struct gs_grap
     for (uint32_t v = 0; rc == 0 && v < g->nodes; v++) {
         if (part_of[v] - first >= 64)
             continue;
-        const uint32_t *list = gs_in_list(&sources, g->offsets, v, err);
         const uint64_t bit = UINT64_C(1) << (part_of[v] - first);
         uint64_t met = 0;
 
-        for (uint64_t i = 0; list && i < g->offsets[v + 1] - g->offsets[v]; i++) {
-            met += !(met_by[list[i]] & bit);
-            met_by[list[i]] |= bit;
+        for (uint64_t e = g->offsets[v], end = g->offsets[v + 1]; rc == 0 && e < end; e++) {
+            uint32_t u;
+
+            rc = gs_edge_source(&u, &sources, e, err);
+            met += !(met_by[u] & bit);
+            met_by[u] |= bit;
         }
         halos[part_of[v]] += met;
-        rc = list ? 0 : -1;
     }
     gs_window_free(&sources);
     return rc;

@@ -54,39 +54,42 @@ static int put_rows(struct gs_writer *w, const void *table, size_t row_size, con
     return rc;
 }
 
-static int put_sources(struct gs_writer *w, const uint32_t *sources, uint64_t count,
-                       const uint32_t *numbers, struct gs_err *err)
+/* A row goes in pieces, as a hub's may be larger than memory. */
+static int put_row(struct gs_writer *w, struct job *job, enum gs_bulk bulk, uint64_t at,
+                   uint64_t size, struct gs_err *err)
 {
-    uint32_t buffer[1024];
-    int rc = 0;
+    uint32_t renumbered[1024];
 
-    for (uint64_t done = 0; rc == 0 && done < count; done += GS_COUNT(buffer)) {
-        const size_t take = gs_min(count - done, GS_COUNT(buffer));
+    for (uint64_t take; size > 0; at += take, size -= take) {
+        const void *piece =
+            gs_window_at(&job->windows[bulk], at, take = gs_min(size, sizeof renumbered), err);
 
-        for (size_t i = 0; i < take; i++)
-            buffer[i] = numbers[sources[done + i]];
-        rc = gs_writer_put(w, buffer, take * sizeof *buffer, err);
+        if (piece && bulk == GS_SOURCES && job->set.parts > 1) {
+            const uint32_t *sources = piece;
+
+            for (size_t i = 0; i < take / sizeof *sources; i++)
+                renumbered[i] = job->layout.numbers[sources[i]];
+            piece = renumbered;
+        }
+        if (!piece || gs_writer_put(w, piece, take, err) < 0)
+            return -1;
     }
-    return rc;
+    return 0;
 }
 
 static int put_bulk(struct gs_writer *w, struct job *job, enum gs_bulk bulk, const uint32_t *nodes,
                     uint64_t count, struct gs_err *err)
 {
     const struct gs_row_sizes sizes = gs_graph_row_sizes(job->g, bulk);
-    const bool renumber = bulk == GS_SOURCES && job->set.parts > 1;
     int rc = 0;
 
     for (uint64_t i = 0; rc == 0 && sizes.unit && i < count; i++) {
         const uint64_t size = gs_row_bytes(sizes, nodes[i]);
         const uint64_t at =
             job->grouped[bulk].size ? job->written[bulk] : gs_row_start(sizes, nodes[i]);
-        const void *row = gs_window_at(&job->windows[bulk], at, size, err);
 
         job->written[bulk] += size;
-        rc = !row       ? -1
-             : renumber ? put_sources(w, row, size / sizes.unit, job->layout.numbers, err)
-                        : gs_writer_put(w, row, size, err);
+        rc = put_row(w, job, bulk, at, size, err);
     }
     return rc;
 }

@@ -32,15 +32,17 @@ int gs_group_rows(struct gs_spool *to, const struct gs_spool *from, const struct
 
     for (uint32_t row = 0; rc == 0 && row < g->rows; row++) {
         const uint32_t part = g->part_of[row];
-        size_t size = gs_row_bytes(g->sizes, row);
-        const char *bytes = gs_window_at(&window, gs_row_start(g->sizes, row), size, err);
+        const uint64_t end = gs_row_start(g->sizes, row + 1);
 
-        for (rc = bytes ? 0 : -1; rc == 0 && size > 0;) {
-            const size_t take = gs_min(size, room - used[part]);
+        for (uint64_t at = gs_row_start(g->sizes, row), take; rc == 0 && at < end; at += take) {
+            const void *bytes =
+                gs_window_at(&window, at, take = gs_min(end - at, room - used[part]), err);
 
+            if (!bytes) {
+                rc = -1;
+                break;
+            }
             memcpy(buffers + part * room + used[part], bytes, take);
-            bytes += take;
-            size -= take;
             if ((used[part] += take) == room) {
                 rc = gs_spool_set(to, next[part], buffers + part * room, room, err);
                 next[part] += room;

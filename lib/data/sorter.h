@@ -27,6 +27,7 @@ struct gs_sorter {
 GS_MUST_USE int gs_sorter_start(struct gs_sorter *sorter, size_t words, unsigned ignored,
                                 uint64_t expected, uint64_t memory, struct gs_err *err);
 
+/* The slow path of gs_sorter_put. */
 GS_MUST_USE int gs_sorter_spill(struct gs_sorter *sorter, struct gs_err *err);
 
 /* Add the record at this address, which has the sorter's number of words. */

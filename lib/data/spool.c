@@ -22,13 +22,16 @@ struct gs_spool gs_spool_of_memory(const void *bytes, uint64_t size)
     return s;
 }
 
-struct gs_spool gs_spool_of_tensor(const struct gs_record *record, const struct gs_tensor *tensor)
+int gs_spool_of_tensor(struct gs_spool *s, const struct gs_record *record, struct gs_tensor want,
+                       struct gs_err *err)
 {
-    const uint64_t size = gs_tensor_size(tensor);
+    const struct gs_tensor *tensor = gs_record_expect(record, want, err);
 
-    return (struct gs_spool){
-        .size = size, .stored = size, .record = record, .offset = tensor->offset
-    };
+    if (!tensor)
+        return -1;
+    *s = (struct gs_spool){ .record = record, .offset = tensor->offset };
+    s->size = s->stored = gs_tensor_size(tensor);
+    return 0;
 }
 
 static int make_file(struct gs_spool *s, struct gs_err *err)

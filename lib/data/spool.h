@@ -23,7 +23,8 @@ struct gs_spool {
 
 /* Spools that only stand for bytes that lie elsewhere, to be read while those last. */
 struct gs_spool gs_spool_of_memory(const void *bytes, uint64_t size);
-struct gs_spool gs_spool_of_tensor(const struct gs_record *record, const struct gs_tensor *tensor);
+GS_MUST_USE int gs_spool_of_tensor(struct gs_spool *spool, const struct gs_record *record,
+                                   struct gs_tensor want, struct gs_err *err);
 
 /* Fail, giving both sizes, unless $TMPDIR has room for so many more bytes. */
 GS_MUST_USE int gs_spool_expect(struct gs_spool *spool, double bytes, struct gs_err *err);
@@ -33,6 +34,7 @@ GS_MUST_USE int gs_spool_expect(struct gs_spool *spool, double bytes, struct gs_
 GS_MUST_USE int gs_spool_plan(struct gs_spool *spool, double bytes, uint64_t *spare,
                               struct gs_err *err);
 
+/* Append bytes. The first function is the slow path of the second. */
 GS_MUST_USE int gs_spool_overflow(struct gs_spool *spool, const void *bytes, size_t size,
                                   struct gs_err *err);
 
@@ -51,8 +53,7 @@ GS_MUST_USE static inline int gs_spool_put(struct gs_spool *spool, const void *b
 /* Make an empty spool so long, for gs_spool_set to fill in any order. */
 GS_MUST_USE int gs_spool_extend(struct gs_spool *spool, uint64_t size, struct gs_err *err);
 
-/* Read or replace bytes that are there. Each call may go to the file: for small reads, see below.
- */
+/* Read or replace bytes that are there. Each call may go to the file; a window does not. */
 GS_MUST_USE int gs_spool_get(const struct gs_spool *spool, uint64_t offset, void *bytes,
                              size_t size, struct gs_err *err);
 GS_MUST_USE int gs_spool_set(struct gs_spool *spool, uint64_t offset, const void *bytes,
@@ -77,6 +78,7 @@ struct gs_window {
     GS_ARRAY(char) buffer;
 };
 
+/* The slow path of gs_window_at. */
 GS_MUST_USE const void *gs_window_move(struct gs_window *window, uint64_t offset, size_t size,
                                        struct gs_err *err);
 

@@ -17,17 +17,6 @@ static bool has_weights(const struct gs_triples_info *info, enum gs_split split)
     return split == GS_TRAIN && info->weighted;
 }
 
-static int open_tensor(struct gs_window *window, const struct gs_record *r, struct gs_tensor want,
-                       struct gs_err *err)
-{
-    const struct gs_tensor *tensor = gs_record_expect(r, want, err);
-
-    if (!tensor)
-        return -1;
-    window->spool = gs_spool_of_tensor(r, tensor);
-    return 0;
-}
-
 static int add_triple(struct gs_sorter *sorter, const struct gs_triples_share *all,
                       const struct gs_record *r, const struct gs_triple_scan *scan,
                       uint64_t position, struct gs_err *err)
@@ -51,13 +40,14 @@ static int add_part(struct gs_sorter *sorter, const struct gs_triples_share *all
 {
     struct gs_triple_scan scan = { 0 };
     struct gs_window positions = { 0 };
-    int rc = open_tensor(&scan.triples, r, GS_TRIPLE_TENSOR(split, GS_ANY), err);
+    int rc = gs_spool_of_tensor(&scan.triples.spool, r, GS_TRIPLE_TENSOR(split, GS_ANY), err);
     const uint64_t rows = scan.triples.spool.size / sizeof scan.triple;
 
     if (rc == 0)
-        rc = open_tensor(&positions, r, GS_POSITION_TENSOR(split, rows), err);
+        rc = gs_spool_of_tensor(&positions.spool, r, GS_POSITION_TENSOR(split, rows), err);
     if (rc == 0 && has_weights(&all->info, split))
-        rc = open_tensor(&scan.weights, r, GS_VECTOR("train_weights", GS_F32, rows), err);
+        rc = gs_spool_of_tensor(&scan.weights.spool, r, GS_VECTOR("train_weights", GS_F32, rows),
+                                err);
     while (rc == 0 && (rc = gs_triple_scan_next(&scan, err)) > 0) {
         const uint64_t *position = gs_window_item(&positions, uint64_t, scan.position, err);
 
