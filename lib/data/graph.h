@@ -58,17 +58,12 @@ struct gs_edge_counts {
     uint64_t reversed, merged, loops;
 };
 
-/* Set `offsets` and `sources` from a list of edges between nodes of the graph. A directed graph
- * takes the list as it is. Otherwise reverse edges are added, duplicates merged and self-loops
- * dropped, and `changes` says how many. */
-GS_MUST_USE int gs_graph_connect(struct gs_graph *graph, const struct gs_edge *edges,
-                                 uint64_t count, struct gs_edge_counts *changes,
-                                 struct gs_err *err);
-
-/* Likewise from a spool of edges, which it frees, and within graph->spare. If that is too little,
- * the sources are spooled too. */
-GS_MUST_USE int gs_graph_connect_spool(struct gs_graph *graph, struct gs_spool *edges,
-                                       struct gs_edge_counts *changes, struct gs_err *err);
+/* Set `offsets` and `sources` from a spool of edges between nodes of the graph, and free that. If
+ * graph->spare is too little, the sources are spooled. A directed graph takes the edges as they
+ * are. Otherwise reverse edges are added, duplicates merged and self-loops dropped, and `changes`
+ * says how many. */
+GS_MUST_USE int gs_graph_connect(struct gs_graph *graph, struct gs_spool *edges,
+                                 struct gs_edge_counts *changes, struct gs_err *err);
 
 /* Give a graph without features five: log(1 + x) of each node's in-degree, and of the least,
  * greatest, mean and deviation of its neighbours'. */

@@ -227,8 +227,8 @@ static int build(struct builder *b, struct gs_spool *edges, uint64_t count, stru
     return 0;
 }
 
-int gs_graph_connect_spool(struct gs_graph *g, struct gs_spool *edges,
-                           struct gs_edge_counts *changes, struct gs_err *err)
+int gs_graph_connect(struct gs_graph *g, struct gs_spool *edges, struct gs_edge_counts *changes,
+                     struct gs_err *err)
 {
     const uint64_t count = edges->size / sizeof(struct gs_edge);
     struct builder b = { .g = g, .edges.spool = *edges };
@@ -247,13 +247,4 @@ int gs_graph_connect_spool(struct gs_graph *g, struct gs_spool *edges,
     free(b.keys[1]);
     free(b.places);
     return rc;
-}
-
-int gs_graph_connect(struct gs_graph *g, const struct gs_edge *edges, uint64_t count,
-                     struct gs_edge_counts *changes, struct gs_err *err)
-{
-    struct gs_spool list = gs_spool_of_memory(edges, count * sizeof *edges);
-
-    g->spare = UINT64_MAX;
-    return gs_graph_connect_spool(g, &list, changes, err);
 }

@@ -20,7 +20,7 @@ static int symmetrise(struct gs_graph *to, const struct gs_graph *g, struct gs_e
             if ((rc = gs_edge_source(&u, &sources, e, err)) == 0)
                 rc = gs_spool_put(&edges, &(struct gs_edge){ u, v }, sizeof(struct gs_edge), err);
     if (rc == 0)
-        rc = gs_graph_connect_spool(to, &edges, NULL, err);
+        rc = gs_graph_connect(to, &edges, NULL, err);
     gs_window_free(&sources);
     gs_spool_free(&edges);
     return rc;

@@ -103,7 +103,7 @@ static int make_links(struct gs_graph *g, const struct gs_graph_synth_params *p,
     const uint64_t held = spare - g->spare;
 
     if (rc == 0)
-        rc = gs_graph_connect_spool(g, &links, NULL, err);
+        rc = gs_graph_connect(g, &links, NULL, err);
     gs_spool_free(&links);
     g->spare += held;
     return rc;

@@ -3,13 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-void gs_triple_list_free(struct gs_triple_list *list)
-{
-    free(list->triples.at);
-    free(list->weights.at);
-    *list = (struct gs_triple_list){ 0 };
-}
-
 int gs_triples_add(struct gs_triples *kg, enum gs_split set, struct gs_triple triple,
                    const float *weight, struct gs_err *err)
 {

@@ -19,15 +19,6 @@ struct gs_triple {
 };
 
 /* Zeroed, it is empty. */
-struct gs_triple_list {
-    GS_ARRAY(struct gs_triple) triples;
-    GS_ARRAY(float) weights; /* `at` is NULL if the triples have no importance */
-    uint64_t count;
-};
-
-void gs_triple_list_free(struct gs_triple_list *list);
-
-/* Zeroed, it is empty. */
 struct gs_triples {
     uint32_t entities, relations;
     struct gs_spool sets[GS_SPLITS];    /* of struct gs_triple */

@@ -20,7 +20,7 @@ static int as_graph(struct gs_graph *g, const struct gs_triples *kg, struct gs_e
     }
     if (rc == 0)
         rc = (g->split = gs_zalloc(g->nodes, sizeof *g->split, err))
-                 ? gs_graph_connect_spool(g, &edges, NULL, err)
+                 ? gs_graph_connect(g, &edges, NULL, err)
                  : -1;
     gs_triple_scan_free(&scan);
     gs_spool_free(&edges);

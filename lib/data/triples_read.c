@@ -191,7 +191,8 @@ int gs_triples_vocabulary_read(struct gs_triples_share *all, struct gs_set *set,
 void gs_triples_share_free(struct gs_triples_share *s)
 {
     for (int split = 0; split < GS_SPLITS; split++) {
-        gs_triple_list_free(&s->sets[split]);
+        free(s->sets[split].triples.at);
+        free(s->sets[split].weights.at);
         free(s->positions[split]);
     }
     gs_names_free(&s->entity_names);

@@ -6,6 +6,13 @@
 #include "data/triples.h"
 #include "shard/set.h"
 
+/* Zeroed, it is empty. */
+struct gs_triple_list {
+    GS_ARRAY(struct gs_triple) triples;
+    GS_ARRAY(float) weights; /* `at` is NULL if the triples have no importance */
+    uint64_t count;
+};
+
 /* What every record says about the whole graph. */
 struct gs_triples_info {
     uint64_t data_id, vocabulary_id, entities, relations;

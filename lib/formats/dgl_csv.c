@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "formats/draft_targets.h"
+#include "formats/graph_input.h"
 #include "formats/heading.h"
 #include "formats/yaml.h"
 

@@ -76,19 +76,6 @@ GS_MUST_USE int gs_draft_read(struct gs_draft *d, struct gs_stream *in, enum gs_
 GS_MUST_USE int gs_draft_file(struct gs_draft *d, struct gs_source *source, uint32_t file,
                               enum gs_role role, enum gs_split set, struct gs_err *err);
 
-/* Whole data sets, each with a test for it. */
-bool gs_is_ogb(const struct gs_source *source);
-bool gs_is_npz(const struct gs_source *source);
-bool gs_is_linqs(const struct gs_source *source);
-bool gs_is_graphsaint(const struct gs_source *source);
-bool gs_is_dgl_csv(const struct gs_source *source);
-GS_MUST_USE int gs_draft_ogb(struct gs_draft *d, struct gs_source *source, struct gs_err *err);
-GS_MUST_USE int gs_draft_npz(struct gs_draft *d, struct gs_source *source, struct gs_err *err);
-GS_MUST_USE int gs_draft_linqs(struct gs_draft *d, struct gs_source *source, struct gs_err *err);
-GS_MUST_USE int gs_draft_graphsaint(struct gs_draft *d, struct gs_source *source,
-                                    struct gs_err *err);
-GS_MUST_USE int gs_draft_dgl_csv(struct gs_draft *d, struct gs_source *source, struct gs_err *err);
-
 /* Whether the user asked for a new split, so that the data's own is not to be read. */
 static inline bool gs_draft_resplits(const struct gs_draft *d)
 {

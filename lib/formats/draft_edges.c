@@ -1,3 +1,4 @@
+/* Reads edges from tables and arrays. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -115,7 +116,7 @@ static bool is_only_file(const struct gs_draft *d)
     const struct gs_pack_graph_params *p = d->p;
 
     return !d->by_position && d->nodes.state == GS_IDS_OPEN && d->nodes.count == 0 &&
-           !p->first_id && !p->sets[GS_TRAIN] && !p->sets[GS_VALID] && !p->sets[GS_TEST];
+           !p->first_id && !gs_pack_has_sets(p);
 }
 
 static int read_table(struct gs_draft *d, struct gs_table *t, struct gs_err *err)

@@ -24,6 +24,11 @@ struct gs_pack_graph_params {
     bool no_quotes, directed, normalize_rows, multi_label, stratify, degree_features;
 };
 
+static inline bool gs_pack_has_sets(const struct gs_pack_graph_params *p)
+{
+    return p->sets[GS_TRAIN] || p->sets[GS_VALID] || p->sets[GS_TEST];
+}
+
 /* Pack the folder, archive or file `in` ("-" is standard input, unless p->edges is given), and
  * say what was read and done. On failure, any earlier file at `out` is untouched. */
 GS_MUST_USE int gs_pack_graph(const char *in, const char *out, const struct gs_pack_graph_params *p,

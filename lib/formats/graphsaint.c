@@ -1,5 +1,6 @@
 /* GraphSAINT's folders: adj_full.npz, feats.npy, class_map.json and role.json. */
 #include "formats/draft_targets.h"
+#include "formats/graph_input.h"
 #include "formats/json_read.h"
 #include "formats/matrix.h"
 

@@ -2,7 +2,7 @@
  * NAME.cites the cited id and then the citing one. */
 #include <inttypes.h>
 
-#include "formats/draft.h"
+#include "formats/graph_input.h"
 
 #define CONTENT "*.content"
 #define CITES "*.cites"

@@ -8,6 +8,7 @@ lib_libgraphshard_a_SOURCES += \
     %D%/dgl_csv.c \
     %D%/draft.c %D%/draft.h \
     %D%/draft_edges.c \
+    %D%/draft_finish.c \
     %D%/draft_nodes.c \
     %D%/draft_sets.c \
     %D%/draft_targets.c %D%/draft_targets.h \
@@ -18,6 +19,7 @@ lib_libgraphshard_a_SOURCES += \
     %D%/flute_config.c %D%/flute_config.h \
     %D%/flute_keys.c %D%/flute_keys.h \
     %D%/graph_export.c \
+    %D%/graph_input.c %D%/graph_input.h \
     %D%/graph_pack.c %D%/graph_pack.h \
     %D%/graphsaint.c \
     %D%/gzip_check.c %D%/gzip_check.h \
@@ -31,6 +33,7 @@ lib_libgraphshard_a_SOURCES += \
     %D%/matrix_market.c \
     %D%/metis_graph.c \
     %D%/name_list.c %D%/name_list.h \
+    %D%/node_columns.c %D%/node_columns.h \
     %D%/npy.c %D%/npy.h \
     %D%/npy_write.c %D%/npy_write.h \
     %D%/npz.c \
@@ -41,7 +44,7 @@ lib_libgraphshard_a_SOURCES += \
     %D%/pile_hdf5.c \
     %D%/pile_json.c \
     %D%/plain_export.c \
-    %D%/rows.c %D%/rows.h \
+    %D%/row_reader.c %D%/row_reader.h \
     %D%/scipy.c \
     %D%/source.c %D%/source.h \
     %D%/stream.c %D%/stream.h \

@@ -8,7 +8,7 @@
 #define BANNER "%%MatrixMarket"
 
 struct reader {
-    struct gs_rows rows;
+    struct gs_row_reader rows;
     struct gs_draft_matrix matrix;
     bool dense, pattern;
     float mirror; /* what an entry is multiplied by across the diagonal; 0 if it is not */
@@ -44,14 +44,14 @@ static int next_row(struct reader *r, struct gs_err *err)
     int rc;
 
     do
-        rc = gs_rows_next(&r->rows, err);
+        rc = gs_row_reader_next(&r->rows, err);
     while (rc > 0 && (r->rows.comment || r->rows.width == 0));
     return rc;
 }
 
 static int read_banner(struct reader *r, struct gs_err *err)
 {
-    if (gs_rows_next(&r->rows, err) < 0)
+    if (gs_row_reader_next(&r->rows, err) < 0)
         return -1;
     const struct gs_field *words = r->rows.fields.at;
 
@@ -158,6 +158,6 @@ int gs_draft_matrix_market(struct gs_draft *d, struct gs_stream *in, enum gs_rol
     const bool failed =
         read_banner(&r, err) < 0 || read_sizes(&r, err) < 0 || read_entries(&r, err) < 0;
 
-    gs_rows_free(&r.rows);
+    gs_row_reader_free(&r.rows);
     return gs_matrix_end(&r.matrix, failed ? -1 : 0, err);
 }

@@ -85,8 +85,9 @@ static uint64_t fingerprint(uint64_t from, uint64_t to)
 }
 
 /* Each link is listed at both its ends. If so, `imbalance` comes back to 0. */
-static int read_node(struct gs_draft_matrix *m, const struct heading *h, const struct gs_rows *r,
-                     uint64_t node, uint64_t *imbalance, struct gs_err *err)
+static int read_node(struct gs_draft_matrix *m, const struct heading *h,
+                     const struct gs_row_reader *r, uint64_t node, uint64_t *imbalance,
+                     struct gs_err *err)
 {
     if (node >= h->nodes && r->width > 0)
         return gs_fail(err, "more than the %" PRIu64 " nodes that a METIS file declares here",
@@ -106,13 +107,13 @@ static int read_node(struct gs_draft_matrix *m, const struct heading *h, const s
     return 0;
 }
 
-static int read_graph(struct gs_draft_matrix *m, struct gs_rows *r, struct gs_err *err)
+static int read_graph(struct gs_draft_matrix *m, struct gs_row_reader *r, struct gs_err *err)
 {
     struct heading h;
     uint64_t node = 0, imbalance = 0;
     int rc;
 
-    while ((rc = gs_rows_next(r, err)) > 0 && (r->comment || r->width == 0))
+    while ((rc = gs_row_reader_next(r, err)) > 0 && (r->comment || r->width == 0))
         m->draft->skipped++;
     if (rc <= 0 || !parse_heading(&h, r->fields.at, r->count))
         return rc < 0 ? -1
@@ -121,7 +122,7 @@ static int read_graph(struct gs_draft_matrix *m, struct gs_rows *r, struct gs_er
     m->rows = m->columns = h.nodes;
     if (gs_matrix_start(m, err) < 0)
         return -1;
-    while ((rc = gs_rows_next(r, err)) > 0)
+    while ((rc = gs_row_reader_next(r, err)) > 0)
         if (!r->comment && read_node(m, &h, r, node++, &imbalance, err) < 0) {
             gs_err_prefix(err, "%s:%" PRIu64, m->name, r->line);
             return -1;
@@ -141,11 +142,11 @@ static int read_graph(struct gs_draft_matrix *m, struct gs_rows *r, struct gs_er
 
 int gs_draft_metis(struct gs_draft *d, struct gs_stream *in, struct gs_err *err)
 {
-    struct gs_rows rows = { .lines.stream = in, .delimiter = ' ', .comments = true };
+    struct gs_row_reader rows = { .lines.stream = in, .delimiter = ' ', .comments = true };
     struct gs_draft_matrix m = { .draft = d, .role = GS_ROLE_EDGES, .name = gs_stream_name(in) };
     const int rc = read_graph(&m, &rows, err);
 
-    gs_rows_free(&rows);
+    gs_row_reader_free(&rows);
     gs_draft_remark(d, "read as a METIS file");
     return gs_matrix_end(&m, rc, err);
 }

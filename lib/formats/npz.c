@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "formats/graph_input.h"
 #include "formats/npz_members.h"
 
 #define EDGE_KEYS "edge_index,edges,edge_list"

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "formats/draft.h"
+#include "formats/graph_input.h"
 
 #define EDGES "raw/edge.csv*"
 #define ARRAYS "raw/data.npz"

@@ -60,7 +60,7 @@ int gs_table_open(struct gs_table *t, struct gs_stream *stream, const struct gs_
 
 void gs_table_close(struct gs_table *t)
 {
-    gs_rows_free(&t->rows);
+    gs_row_reader_free(&t->rows);
     gs_names_free(&t->header);
     gs_names_free(&t->sample);
 }
@@ -72,7 +72,7 @@ void gs_table_prefix(const struct gs_table *t, struct gs_err *err)
 
 int gs_table_check_width(const struct gs_table *t, struct gs_err *err)
 {
-    const struct gs_rows *r = &t->rows;
+    const struct gs_row_reader *r = &t->rows;
     const char mark[] = { '\'', r->delimiter, '\'', '\0' };
 
     if (r->count >= t->columns &&
@@ -102,10 +102,10 @@ static bool repeats_header(const struct gs_table *t)
 
 int gs_table_next(struct gs_table *t, struct gs_err *err)
 {
-    const struct gs_rows *r = &t->rows;
+    const struct gs_row_reader *r = &t->rows;
     int rc;
 
-    while ((rc = gs_rows_next(&t->rows, err)) > 0) {
+    while ((rc = gs_row_reader_next(&t->rows, err)) > 0) {
         if (r->line <= t->header_line || r->line < t->titles_end || r->width == 0) {
             t->skipped += r->line != t->header_line;
             continue;

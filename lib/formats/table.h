@@ -5,7 +5,7 @@
 #define GS_FORMATS_TABLE_H
 
 #include "data/names.h"
-#include "formats/rows.h"
+#include "formats/row_reader.h"
 
 enum gs_choice { GS_DETECT, GS_YES, GS_NO };
 
@@ -42,7 +42,7 @@ struct gs_table {
     bool numbered; /* it is 0, 1, 2, ..., which is what pandas calls unnamed columns */
 
     struct gs_dialect dialect;
-    struct gs_rows rows;
+    struct gs_row_reader rows;
     struct gs_names sample;
     size_t sample_start;
     uint64_t header_line, titles_end; /* the second: the first line of data, if titles lead to it */

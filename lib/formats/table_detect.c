@@ -20,18 +20,18 @@ bool gs_table_is_word(struct gs_field field)
            !gs_field_among(field, "true,false");
 }
 
-static bool wants_more(const struct gs_rows *r, size_t rows)
+static bool wants_more(const struct gs_row_reader *r, size_t rows)
 {
     return rows < SAMPLE_ROWS && (rows < LEAST_ROWS || r->lines.at < SAMPLE_BYTES);
 }
 
-static int survey(struct gs_rows *r, char delimiter, struct survey *s, struct gs_err *err)
+static int survey(struct gs_row_reader *r, char delimiter, struct survey *s, struct gs_err *err)
 {
     size_t counts[SAMPLE_ROWS], widest = 0;
 
     *s = (struct survey){ .delimiter = r->delimiter = delimiter };
     gs_lines_rewind(&r->lines);
-    while (wants_more(r, s->rows) && gs_rows_next(r, err) > 0) {
+    while (wants_more(r, s->rows) && gs_row_reader_next(r, err) > 0) {
         if (r->comment || r->width == 0)
             continue;
         for (size_t i = 0; s->rows > 0 && i < r->count; i++) {
@@ -114,7 +114,7 @@ static bool is_usual_heading(struct gs_field field)
 /* SNAP and numpy.savetxt put the header in a comment. Between spaces, prose could pass for one. */
 static bool comment_is_header(const struct gs_table *t)
 {
-    const struct gs_rows *r = &t->rows;
+    const struct gs_row_reader *r = &t->rows;
     size_t usual = 0;
 
     if (r->count != t->columns || t->dialect.header == GS_NO)
@@ -128,14 +128,14 @@ static bool comment_is_header(const struct gs_table *t)
  * were and where the first row is. A header in a comment becomes the table's. */
 static int take_sample(struct gs_table *t, size_t *titles, uint64_t *first_line, struct gs_err *err)
 {
-    struct gs_rows *r = &t->rows;
+    struct gs_row_reader *r = &t->rows;
     size_t most = *titles;
     int rc = 0;
 
     gs_lines_rewind(&r->lines);
     gs_names_free(&t->sample);
     *titles = t->sample_rows = 0;
-    while (wants_more(r, t->sample_rows) && (rc = gs_rows_next(r, err)) > 0) {
+    while (wants_more(r, t->sample_rows) && (rc = gs_row_reader_next(r, err)) > 0) {
         if (r->comment && t->sample_rows == 0 && comment_is_header(t)) {
             gs_names_free(&t->header);
             t->header_line = r->line;

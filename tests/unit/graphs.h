@@ -36,6 +36,15 @@ static inline void share_of(struct gs_graph_share *share, struct gs_graph *graph
     gs_set_free(open_share(share, graph));
 }
 
+static inline void connect_in_memory(struct gs_graph *graph, const struct gs_edge *edges,
+                                     size_t count)
+{
+    struct gs_spool list = gs_spool_of_memory(edges, count * sizeof *edges);
+
+    graph->spare = UINT64_MAX;
+    must(gs_graph_connect(graph, &list, NULL, &err));
+}
+
 /* Directed, with no features or labels. */
 static inline void share_of_edges(struct gs_graph_share *share, uint32_t nodes,
                                   const struct gs_edge *edges, size_t count)
@@ -47,7 +56,7 @@ static inline void share_of_edges(struct gs_graph_share *share, uint32_t nodes,
 
     for (uint32_t v = 0; v < nodes; v++)
         graph.labels[v] = GS_UNLABELLED;
-    must(gs_graph_connect(&graph, edges, count, NULL, &err));
+    connect_in_memory(&graph, edges, count);
     share_of(share, &graph);
 }
 

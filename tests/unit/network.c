@@ -58,7 +58,7 @@ static void make_graph(const struct setting *s)
             e % 40 ? (uint32_t)gs_below(gs_random(2, e % 30 ? e : e + 1), NODES) : target, target
         };
     }
-    must(gs_graph_connect(&g, edges, GS_COUNT(edges), NULL, &err));
+    connect_in_memory(&g, edges, GS_COUNT(edges));
     g.features = allocate(NODES, b.width * sizeof *g.features);
     g.labels = allocate(NODES, sizeof *g.labels);
     g.split = allocate(NODES, 1);

@@ -1,4 +1,4 @@
-#include "formats/rows.h"
+#include "formats/row_reader.h"
 
 #include <inttypes.h>
 
@@ -9,7 +9,7 @@ static inline bool is_blank(char c)
     return c == ' ' || c == '\t';
 }
 
-static inline const char *skip_padding(const struct gs_rows *r, const char *c)
+static inline const char *skip_padding(const struct gs_row_reader *r, const char *c)
 {
     while (is_blank(*c) && (r->delimiter == ' ' || (r->trim && *c != r->delimiter)))
         c++;
@@ -17,7 +17,7 @@ static inline const char *skip_padding(const struct gs_rows *r, const char *c)
 }
 
 /* Move *cursor to the end of an unquoted field. */
-static inline struct gs_field bare_field(const struct gs_rows *r, const char **cursor)
+static inline struct gs_field bare_field(const struct gs_row_reader *r, const char **cursor)
 {
     const char delimiter = r->delimiter, other = delimiter == ' ' ? '\t' : '\n';
     const char *start = *cursor, *c = start;
@@ -31,7 +31,7 @@ static inline struct gs_field bare_field(const struct gs_rows *r, const char **c
 }
 
 /* Move *cursor from the end of a field to the start of the next, if there is one. */
-static inline bool next_field(const struct gs_rows *r, const char **cursor)
+static inline bool next_field(const struct gs_row_reader *r, const char **cursor)
 {
     if (**cursor == '\n')
         return false;
@@ -39,7 +39,7 @@ static inline bool next_field(const struct gs_rows *r, const char **cursor)
     return r->delimiter != ' ' || **cursor != '\n';
 }
 
-static inline int add_field(struct gs_rows *r, struct gs_field field, struct gs_err *err)
+static inline int add_field(struct gs_row_reader *r, struct gs_field field, struct gs_err *err)
 {
     if (gs_grow(&r->fields, r->count + 1, err) < 0)
         return -1;
@@ -49,19 +49,20 @@ static inline int add_field(struct gs_rows *r, struct gs_field field, struct gs_
 }
 
 /* A spreadsheet's "#N/A" is a value. */
-static inline bool is_comment(const struct gs_rows *r, const char *c)
+static inline bool is_comment(const struct gs_row_reader *r, const char *c)
 {
     return *c == '%' || (*c == '#' && !gs_field_is_missing(bare_field(r, &c)));
 }
 
-static int fail_quote(const struct gs_rows *r, const char *fault, struct gs_err *err)
+static int fail_quote(const struct gs_row_reader *r, const char *fault, struct gs_err *err)
 {
     return gs_fail(err, "%s:%" PRIu64 ": %s; if quotes are part of the names, give --no-quotes",
                    gs_stream_name(r->lines.stream), r->line, fault);
 }
 
 /* Append the quoted field at *cursor to `unquoted`. It may run over several lines. */
-static int quoted_field(struct gs_rows *r, const char **cursor, size_t *used, struct gs_err *err)
+static int quoted_field(struct gs_row_reader *r, const char **cursor, size_t *used,
+                        struct gs_err *err)
 {
     const char *c = *cursor + 1;
 
@@ -88,7 +89,7 @@ static int quoted_field(struct gs_rows *r, const char **cursor, size_t *used, st
     return 0;
 }
 
-static int split_quoted(struct gs_rows *r, struct gs_field line, struct gs_err *err)
+static int split_quoted(struct gs_row_reader *r, struct gs_field line, struct gs_err *err)
 {
     const char *c = skip_padding(r, line.text);
     size_t used = 0;
@@ -120,7 +121,7 @@ static int split_quoted(struct gs_rows *r, struct gs_field line, struct gs_err *
     return 1;
 }
 
-int gs_rows_next(struct gs_rows *r, struct gs_err *err)
+int gs_row_reader_next(struct gs_row_reader *r, struct gs_err *err)
 {
     struct gs_field line;
     int rc = gs_lines_next(&r->lines, &line, err);
@@ -144,7 +145,7 @@ int gs_rows_next(struct gs_rows *r, struct gs_err *err)
     return 1;
 }
 
-void gs_rows_free(struct gs_rows *r)
+void gs_row_reader_free(struct gs_row_reader *r)
 {
     gs_lines_free(&r->lines);
     free(r->fields.at);

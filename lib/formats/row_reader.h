@@ -1,10 +1,10 @@
 /* Cuts lines into fields, by rules that it is given. formats/table.h works out the rules. */
-#ifndef GS_FORMATS_ROWS_H
-#define GS_FORMATS_ROWS_H
+#ifndef GS_FORMATS_ROW_READER_H
+#define GS_FORMATS_ROW_READER_H
 
 #include "formats/lines.h"
 
-struct gs_rows {
+struct gs_row_reader {
     struct gs_lines lines;
     char delimiter; /* ' ' stands for any run of spaces and tabs */
     bool quotes, comments, trim;
@@ -21,7 +21,7 @@ struct gs_rows {
 };
 
 /* Yields 1, 0 at the end, or -1; lines.failed then tells a bad file from bad quoting. */
-GS_MUST_USE int gs_rows_next(struct gs_rows *rows, struct gs_err *err);
-void gs_rows_free(struct gs_rows *rows);
+GS_MUST_USE int gs_row_reader_next(struct gs_row_reader *rows, struct gs_err *err);
+void gs_row_reader_free(struct gs_row_reader *rows);
 
 #endif
