@@ -152,6 +152,11 @@ open('n', 'wb').write(rows.encode('utf-16'))"
     gpack graph -q --features n --id-column none <<<'0 1' | gshow --json | holds '.features == 2'
 }
 
+@test "an id with an exponent and all its digits is the integer, and one with a sign is a name" {
+    gpack graph -q <<<$'1,2\n2E+00,3' | cmp - <(gpack graph -q <<<$'1,2\n2,3')
+    gpack graph -q <<<$'1,2\n+2,3' | gshow --json | holds '.nodes == 4'
+}
+
 @test "bad cells and rows are refused by file and line" {
     for cell in nan inf '' 1e39 n/a '12 kg'; do
         sed "3s|-1.25|$cell|" nodes.csv >n
@@ -163,6 +168,10 @@ open('n', 'wb').write(rows.encode('utf-16'))"
     done
     sed '3s/^11/1.23457E+11/' edges.csv >e
     refused 'e:3: *rounded by a spreadsheet*' e
+    for id in 1e+05 1.23457e+06; do
+        sed "3s/^11/$id/" edges.csv >e
+        refused "e:3: the id '$id' may be rounded; write ids in full*" e
+    done
     sed '3s/,45//' nodes.csv >n
     refused 'n:3: 3 fields where other rows have 4*' edges.csv --features n
     sed '4s/^14/10/' nodes.csv >n

@@ -132,20 +132,29 @@ int gs_draft_rows(struct gs_draft *d, uint64_t rows, const char *file, struct gs
     return 0;
 }
 
+/* "1.23457E+11" or "1e+05". As names, they would merge nodes or split one in two. */
+static bool may_be_rounded(struct gs_field id)
+{
+    int64_t whole;
+
+    return id.length > 1 && memchr(id.text + 1, '+', id.length - 1) && gs_field_is_number(id) &&
+           !gs_field_whole(id, &whole);
+}
+
 int gs_draft_node(struct gs_draft *d, struct gs_field id, uint32_t *node, struct gs_err *err)
 {
     const struct gs_ids *nodes = &d->nodes;
     const uint32_t known = nodes->count;
-    int64_t whole;
 
     if (id.length == 0)
         return gs_fail(err, "a node id is missing");
     if (gs_ids_text(&d->nodes, id, node, err) < 0)
         return -1;
-    if (*node == known && memmem(id.text, id.length, "E+", 2) && gs_field_is_number(id) &&
-        !gs_field_whole(id, &whole))
-        return gs_fail(err, "the id '%.*s' was rounded by a spreadsheet; save ids as text",
-                       GS_SHOW(id));
+    if (*node == known && may_be_rounded(id))
+        return gs_fail(err, "the id '%.*s' %s", GS_SHOW(id),
+                       memchr(id.text, 'E', id.length)
+                           ? "was rounded by a spreadsheet; save ids as text"
+                           : "may be rounded; write ids in full (%d, or R's scipen=99)");
     if (*node != GS_NO_NAME)
         return 0;
     if (nodes->state == GS_IDS_CLOSED)

@@ -63,15 +63,17 @@ int gs_ids_integer(struct gs_ids *ids, int64_t id, uint32_t *number, struct gs_e
     return remember(ids, (uint64_t)id, *number, err);
 }
 
-/* "7.0" and "7.000000e+00", but not "1234.0000" or "2310009E13", which are somebody's names. */
+/* "7.0", "7.000000e+00" and "7E+00", but not "1234.0000", "+7" or "2310009E13", which are
+ * somebody's names. */
 static bool is_integer_as_real(struct gs_field id, int64_t *value)
 {
     const char *point = memchr(id.text, '.', id.length);
+    const char *plus = memrchr(id.text, '+', id.length);
 
-    if (!point || !gs_field_whole(id, value))
+    if ((!point && (!plus || plus == id.text)) || !gs_field_whole(id, value))
         return false;
-    return memchr(id.text, '+', id.length) || point + 2 == id.text + id.length ||
-           point + 3 == id.text + id.length || point + 7 == id.text + id.length;
+    return plus || point + 2 == id.text + id.length || point + 3 == id.text + id.length ||
+           point + 7 == id.text + id.length;
 }
 
 int gs_ids_text(struct gs_ids *ids, struct gs_field id, uint32_t *number, struct gs_err *err)
@@ -88,6 +90,13 @@ int gs_ids_text(struct gs_ids *ids, struct gs_field id, uint32_t *number, struct
     if (is_integer_as_real(id, &whole))
         return gs_ids_integer(ids, whole, number, err);
     return look_up(ids, id, number, err);
+}
+
+void gs_ids_drop_cache(struct gs_ids *ids)
+{
+    free(ids->cache);
+    ids->cache = NULL;
+    ids->cached = 0;
 }
 
 struct place {

@@ -26,6 +26,9 @@ GS_MUST_USE int gs_ids_text(struct gs_ids *ids, struct gs_field id, uint32_t *nu
 GS_MUST_USE int gs_ids_integer(struct gs_ids *ids, int64_t id, uint32_t *number,
                                struct gs_err *err);
 
+/* Give back the memory that only speeds those two up. */
+void gs_ids_drop_cache(struct gs_ids *ids);
+
 /* Put the names in order: integers by value, then the rest by their bytes. Fills `sorted`, which
  * stays empty if they are just 0, 1, 2, ..., and returns each one's new number, or NULL on
  * failure. Those flagged in `omit`, which may be NULL, get GS_NO_NAME. The caller frees both. */
