@@ -24,6 +24,20 @@ CLEANFILES = %D%/faults.so
 .PHONY: test-programs
 test-programs: $(check_PROGRAMS) %D%/faults.so
 
+# The kernels' unit tests, made in the folder $(EMULATED) with AVX-512 emulated. Objects that come
+# before the libraries take the place of their members.
+.PHONY: emulated-tests
+emulated-tests:
+	for source in $(srcdir)/lib/kernel/kernel.c $(srcdir)/lib/kernel/simd_*.c; do \
+	    $(COMPILE) -O0 -g0 -w -Wno-psabi -I$(srcdir)/%D%/emulated -D__AVX512F__ -include string.h \
+	        -D'__builtin_cpu_supports(name)=strcmp(name, "avx512bf16")' \
+	        -c -o "$(EMULATED)/$${source##*/}.o" $$source || exit; \
+	done
+	for test in kernel kge_kernel matrix neural; do \
+	    $(CC) $(AM_CFLAGS) $(CFLAGS) $(AM_LDFLAGS) $(LDFLAGS) -o "$(EMULATED)/$$test" \
+	        %D%/unit/$$test.o "$(EMULATED)"/*.o $(LDADD) || exit; \
+	done
+
 # Fuzz targets, for a build with clang's sanitizers. They link the tools' main functions.
 fuzzers = %D%/fuzz/shard %D%/fuzz/table %D%/fuzz/npy %D%/fuzz/formats %D%/fuzz/config
 CLEANFILES += $(fuzzers) %D%/fuzz/*.o
