@@ -33,11 +33,17 @@ def ours(shard: Path, model: str) -> tuple[float, float]:
     weights, metrics = shard.with_name("model.shard"), shard.with_name("metrics.json")
     lengths, counts, seconds = (WARM_UP, WARM_UP + STEPS), [], []
     short, long = (cpu_seconds([*command(model, n), shard, "-o", weights]) for n in lengths)
-    for share in 1e-9, 0.1 if model == "RotatE" else 0.3:
+    for share in 1e-9, 0.1 if model == "RotatE" else 1:
         files = [weights, shard, "-o", metrics]
         seconds.append(cpu_seconds(["geval", "-q", "--eval-percent", share, *files]))
         counts.append(json.loads(metrics.read_text())["count"])
     return (long - short) / (STEPS * BATCH), (seconds[1] - seconds[0]) / (counts[1] - counts[0])
+
+
+def queries_per_triple(folder: Path) -> float:
+    """Of the two that each test triple asks, only the distinct ones have to be scored."""
+    test = [line.split("\t") for line in (folder / "test.txt").read_text().splitlines()]
+    return (len({(h, r) for h, r, _ in test}) + len({(r, t) for _, r, t in test})) / len(test)
 
 
 def compare(bench: Bench) -> None:
@@ -57,7 +63,7 @@ def compare(bench: Bench) -> None:
         product = 2 * BATCH * FLOATS if "biggraph" in peers else 0  # the others are no products
         for title, sides, flops in (
             ("training", ["kgtrain", *peers], 3 * product * NEGATIVES),
-            ("filtered ranking", ["geval", "dglke_eval"], 2 * product * entities),
+            ("filtered ranking", ["geval", "dglke_eval"], product * entities * queries_per_triple(folder)),
         ):
             times = {side: seconds[side] for side in sides}
             bench.report(f"{model}, {title} of {BATCH} triples", times, flops, about=about)

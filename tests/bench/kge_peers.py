@@ -115,7 +115,7 @@ def dglke_eval(data: Data, name: str) -> Steps:
 
 
 def biggraph(data: Data, name: str) -> Steps:
-    """It corrupts both ends of a triple at once, so each gets half the negatives."""
+    """On one end of each triple, as in our steps. It has no adversarial weights or regulariser."""
     from torchbiggraph import config, edgelist, entitylist, model, row_adagrad, train, types
 
     operator = {"DistMult": "diagonal", "ComplEx": "complex_diagonal"}.get(name, "translation")
@@ -128,8 +128,8 @@ def biggraph(data: Data, name: str) -> Steps:
         relations,
         {"all": config.EntitySchema(num_partitions=1)},
         num_batch_negs=0,
-        num_uniform_negs=NEGATIVES // 2,
-        disable_lhs_negs=False,
+        num_uniform_negs=NEGATIVES,
+        disable_lhs_negs=True,
         disable_rhs_negs=False,
         lhs_operators=[left],
         rhs_operators=[right],
