@@ -91,7 +91,7 @@ setup() {
 
 teardown() {
     [[ ${SANDBOX-} ]] || return 0
-    tail ./run/output/* ./slurm-*.out "$CLUSTER/ctld.log" 2>/dev/null || true # shown on failure
+    tail -n 40 ./run/output/* ./slurm-*.out "$CLUSTER/ctld.log" 2>/dev/null || true # shown on failure
     inside scancel --me
     eventually queue_is_empty
 }
