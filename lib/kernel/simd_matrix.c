@@ -2,8 +2,6 @@
 #include "base/memory.h"
 #include "kernel/vector.h"
 
-#define UNROLLED _Pragma("GCC unroll 16")
-
 typedef gs_bf16 vhalf __attribute__((vector_size(LANES * sizeof(gs_bf16))));
 
 GS_INLINE vfloat rounded(vfloat x)

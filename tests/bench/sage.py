@@ -48,10 +48,10 @@ def sampled(graph: Path, fan_out: str, scratch: Path) -> list[tuple[float, float
             header = json.loads(file.read(*struct.unpack("<Q", length)))
             del header["__metadata__"]
             for name, tensor in header.items():
-                shapes[tuple(name.split(".")[-2:])].append(tensor["shape"][0])
+                shapes[name].append(tensor["shape"][0])
             file.seek(max(tensor["data_offsets"][1] for tensor in header.values()), 1)
-    layers = map(str, range(len(fan_out.split(","))))
-    return [(mean(shapes[n, "offsets"]) - 1, mean(shapes[n, "sources"])) for n in layers]
+    layers = range(len(fan_out.split(",")))
+    return [(mean(shapes[f"offsets.{n}"]) - 1, mean(shapes[f"sources.{n}"])) for n in layers]
 
 
 def work(network: Network, scratch: Path) -> tuple[float, float]:
