@@ -9,17 +9,25 @@ struct gs_idmap {
     GS_ARRAY(uint32_t) ids; /* by number */
     uint32_t count;
     GS_ARRAY(uint32_t) slots; /* open addressing; a number plus one, or 0 where empty */
-    uint32_t shift;
+    uint32_t factor, shift;   /* of the hash */
 };
 
 /* Empty the map and make room for `most` distinct ids. A zeroed map is ready for this. */
 GS_MUST_USE int gs_idmap_reset(struct gs_idmap *map, uint64_t most, struct gs_err *err);
+
+/* Likewise, for ids below `bound`. If that is not far above `most`, each gets a slot of its own. */
+GS_MUST_USE int gs_idmap_reset_below(struct gs_idmap *map, uint64_t most, uint64_t bound,
+                                     struct gs_err *err);
+
+/* Replace each of `ids`, of which only the bits in `mask` count, as gs_idmap_add does. */
+void gs_idmap_add_all(struct gs_idmap *map, uint32_t *ids, uint64_t count, uint32_t mask);
+
 void gs_idmap_free(struct gs_idmap *map);
 
 /* The slot that holds `id`, or the empty one where it belongs. */
 static inline uint32_t *gs_idmap_slot(const struct gs_idmap *map, uint32_t id)
 {
-    uint32_t mask = UINT32_MAX >> map->shift, s = id * GS_GOLDEN32 >> map->shift;
+    uint32_t mask = UINT32_MAX >> map->shift, s = id * map->factor >> map->shift;
 
     while (map->slots.at[s] && map->ids.at[map->slots.at[s] - 1] != id)
         s = (s + 1) & mask;

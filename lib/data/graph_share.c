@@ -97,6 +97,29 @@ int gs_graph_share_read(struct gs_graph_share *s, struct gs_set *set, struct gs_
     return add_halo_originals(s, err);
 }
 
+/* The halo's members are picked out without a branch, and then looked up together, so that the
+ * processor overlaps the reads. */
+void gs_graph_numbers(const struct gs_graph_share *s, uint32_t *numbers, const uint32_t *indices,
+                      uint64_t count)
+{
+    enum { TILE = 1024 };
+    const uint32_t own = s->own.nodes, first = s->first;
+
+    for (uint64_t start = 0; start < count; start += TILE) {
+        uint32_t *tile = numbers + start, places[TILE], foreign = 0;
+
+        for (uint32_t i = 0; i < gs_min(TILE, count - start); i++) {
+            const uint32_t index = indices[start + i];
+
+            places[foreign] = i;
+            foreign += index >= own;
+            tile[i] = first + index;
+        }
+        for (const uint32_t *i = places; i < places + foreign; i++)
+            tile[*i] = s->halo[tile[*i] - first - own];
+    }
+}
+
 void gs_graph_share_free(struct gs_graph_share *s)
 {
     free(s->part_starts);

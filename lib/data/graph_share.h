@@ -34,4 +34,8 @@ static inline uint32_t gs_graph_number(const struct gs_graph_share *share, uint3
     return index < share->own.nodes ? share->first + index : share->halo[index - share->own.nodes];
 }
 
+/* Likewise for many, much faster. `numbers` may be `indices`. */
+void gs_graph_numbers(const struct gs_graph_share *share, uint32_t *numbers,
+                      const uint32_t *indices, uint64_t count);
+
 #endif

@@ -75,10 +75,12 @@ static int add_view(struct emitter *e, const struct gs_batch *batch, enum gs_vie
         gs_reserve(&v->nodes, met->count, err) < 0 || gs_reserve(&v->kept, met->count, err) < 0 ||
         gs_reserve(&v->features, e->p->features ? met->count * features.width : 0, err) < 0)
         return -1;
-    for (uint32_t i = 0; i < met->count; i++) {
+    /* Apart, the loops are short enough for the processor to overlap their reads. */
+    for (uint32_t i = 0, count = met->count; i < count; i++)
         v->nodes.at[i] = e->graph.originals[met->ids.at[i]];
-        v->kept.at[i] = !v->view.kept || v->view.kept[met->ids.at[i]];
-    }
+    memset(v->kept.at, 1, met->count);
+    for (uint32_t i = 0; v->view.kept && i < met->count; i++)
+        v->kept.at[i] = v->view.kept[met->ids.at[i]];
     add(e, role, -1, GS_VECTOR("nodes", GS_I32, met->count), v->nodes.at);
     if (role != GS_ORIGINAL)
         add(e, role, -1, GS_VECTOR("kept", GS_U8, met->count), v->kept.at);

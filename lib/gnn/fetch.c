@@ -9,22 +9,26 @@ enum { TILE = 1 << 13 };
 /* Marks a node whose row must travel, until it has a place. */
 #define ABSENT GS_DROPPED
 
+/* Own nodes first, then the few others: a branch between them would often be mispredicted. */
 static void place_held(const struct gs_graph_share *g, const struct gs_cache *cache,
-                       uint32_t *nodes, uint64_t count)
+                       uint32_t *nodes, uint32_t count)
 {
     const uint32_t own = g->own.nodes, first = g->first, zeros = own + cache->count;
+    uint32_t others[TILE], n_others = 0;
 
-    for (uint64_t i = 0; i < count; i++) {
-        const uint32_t number = nodes[i];
+    for (uint32_t i = 0; i < count; i++) {
+        others[n_others] = i;
+        n_others += (nodes[i] -= first) >= own;
+    }
+    for (const uint32_t *i = others; i < others + n_others; i++) {
+        const uint32_t number = nodes[*i] + first;
 
-        if (number - first < own)
-            nodes[i] = number - first;
-        else if (number & GS_DROPPED)
-            nodes[i] = zeros;
+        if (number & GS_DROPPED)
+            nodes[*i] = zeros;
         else if (gs_cache_has(cache, number))
-            nodes[i] = own + gs_numbered_set_place(&cache->nodes, number);
+            nodes[*i] = own + gs_numbered_set_place(&cache->nodes, number);
         else
-            nodes[i] = number | ABSENT;
+            nodes[*i] = number | ABSENT;
     }
 }
 
@@ -56,7 +60,7 @@ int gs_fetch_start(struct gs_fetch *f, const struct gs_graph_share *g, struct gs
     for (const struct gs_node_list *l = lists; l < lists + n_lists; l++) {
         GS_PARALLEL_FOR
         for (uint64_t i = 0; i < l->count; i += TILE)
-            place_held(g, cache, l->nodes + i, gs_min(TILE, l->count - i));
+            place_held(g, cache, l->nodes + i, (uint32_t)gs_min(TILE, l->count - i));
     }
     if (find_absent(f, lists, gs_ranks() > 1 ? n_lists : 0, err) < 0 ||
         gs_idmap_reset(&f->wanted, gs_min(f->n_absent, g->info.nodes - g->own.nodes), err) < 0)

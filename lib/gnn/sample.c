@@ -6,7 +6,7 @@
 #include "comm/comm.h"
 
 /* Few enough nodes that the edges which they prefetch are still in cache when they are read. */
-enum { TILE = 64 };
+enum { TILE = 64, AHEAD = 24 };
 
 int gs_sampler_configure(struct gs_sampler *s, const char *text, struct gs_err *err)
 {
@@ -80,6 +80,8 @@ static void draw_heads(const struct draw *d, struct gs_draw_head *heads, const u
         uint32_t v = nodes[i];
         uint64_t degree = d->in.offsets[v + 1] - d->in.offsets[v];
 
+        __builtin_prefetch(d->in.offsets + nodes[gs_min(i + AHEAD, end - 1)]);
+        __builtin_prefetch(d->graph->originals + nodes[gs_min(i + AHEAD, end - 1)]);
         heads[i] = (struct gs_draw_head){ d->graph->originals[v], name_of(d, v),
                                           (uint32_t)gs_min(degree, d->fan_out) };
     }
@@ -115,9 +117,12 @@ static void draw_lists(const struct draw *d, struct gs_block *out, const struct 
         for (uint64_t e = out->offsets.at[i]; e < out->offsets.at[i + 1]; e++)
             sources[e] = in[sources[e]];
     }
+    const uint64_t from = out->offsets.at[first], to = out->offsets.at[end];
+
     /* On one rank, with no node dropped, indices are already what is wanted. */
-    for (uint64_t e = out->offsets.at[first];
-         (d->kept || gs_ranks() > 1) && e < out->offsets.at[end]; e++)
+    if (!d->kept && gs_ranks() > 1)
+        gs_graph_numbers(d->graph, sources + from, sources + from, to - from);
+    for (uint64_t e = from; d->kept && e < to; e++)
         sources[e] = name_of(d, sources[e]);
 }
 
@@ -214,16 +219,15 @@ static int draw_block(struct gs_sampler *s, const struct draw *d, struct gs_bloc
     return 0;
 }
 
-int gs_block_renumber(struct gs_block *b, struct gs_idmap *met, uint64_t most, struct gs_err *err)
+int gs_block_renumber(struct gs_block *b, struct gs_idmap *met, uint64_t bound, struct gs_err *err)
 {
     const uint64_t edges = gs_block_edges(b);
 
-    if (gs_idmap_reset(met, gs_min(b->count + edges, most), err) < 0)
+    if (gs_idmap_reset_below(met, gs_min(b->count + edges, bound), bound, err) < 0)
         return -1;
     for (uint32_t i = 0; i < b->count; i++)
         gs_idmap_add(met, b->targets.at[i]);
-    for (uint64_t e = 0; e < edges; e++)
-        b->sources.at[e] = gs_idmap_add(met, b->sources.at[e] & ~GS_DROPPED);
+    gs_idmap_add_all(met, b->sources.at, edges, ~GS_DROPPED);
     return 0;
 }
 

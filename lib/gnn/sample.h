@@ -50,8 +50,8 @@ GS_MUST_USE int gs_block_begin(struct gs_block *block, const uint32_t *targets, 
                                struct gs_err *err);
 
 /* List the targets and then the new sources in `met`, and make the lists refer to them by place.
- * They are among `most` different values. */
-GS_MUST_USE int gs_block_renumber(struct gs_block *block, struct gs_idmap *met, uint64_t most,
+ * All are below `bound`. */
+GS_MUST_USE int gs_block_renumber(struct gs_block *block, struct gs_idmap *met, uint64_t bound,
                                   struct gs_err *err);
 
 void gs_block_free(struct gs_block *block);

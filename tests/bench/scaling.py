@@ -42,7 +42,7 @@ def scale(bench: Bench, title: str, command: list[object], data: list[Path], tim
         return timer(log)
 
     times = defaultdict(list)
-    for _ in range(2 * bench.turns + 1):  # the clock is noisier than CPU time
+    for _ in range(3 * bench.turns):  # the clock is noisier than CPU time
         times["one"].append(seconds())
         times["two threads"].append(seconds(threads=2))
         times["two ranks"].append(seconds(ranks=2))

@@ -148,6 +148,31 @@ static void reals_are_printed_short_and_exact(void **state)
                  gs_parse_real("", &back));
 }
 
+static void lists_are_numbered_alike_with_and_without_hashing(void **state)
+{
+    enum { COUNT = 500, BOUND = 300, FLAG = 1 << 20 };
+    struct gs_idmap plain = { 0 }, map = { 0 };
+    uint32_t ids[COUNT], want[COUNT];
+
+    (void)state;
+    for (uint64_t bound = BOUND; bound <= FLAG; bound *= 100) {
+        must(gs_idmap_reset(&plain, BOUND, &err));
+        must(gs_idmap_reset_below(&map, BOUND, bound, &err));
+        for (uint32_t i = 0; i < COUNT; i++) {
+            want[i] = gs_idmap_add(&plain, ids[i] = (uint32_t)gs_below(gs_random(1, i), BOUND));
+            ids[i] |= i % 2 * FLAG;
+        }
+        gs_idmap_add_all(&map, ids, COUNT, FLAG - 1);
+        assert_memory_equal(ids, want, sizeof ids);
+        assert_int_equal(map.count, plain.count);
+        assert_memory_equal(map.ids.at, plain.ids.at, map.count * sizeof *ids);
+        for (uint32_t id = 0; id < BOUND; id++)
+            assert_int_equal(gs_idmap_find(&map, id), gs_idmap_find(&plain, id));
+    }
+    gs_idmap_free(&plain);
+    gs_idmap_free(&map);
+}
+
 static void sizes_take_units(void **state)
 {
     const struct {
@@ -178,6 +203,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sizes_take_units),
+        cmocka_unit_test(lists_are_numbered_alike_with_and_without_hashing),
         cmocka_unit_test(a_permutation_hits_every_item_once),
         cmocka_unit_test(all_orders_of_five_items_are_equally_likely),
         cmocka_unit_test(neighbouring_items_land_independently_at_any_size),
