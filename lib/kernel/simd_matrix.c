@@ -6,11 +6,10 @@ typedef gs_bf16 vhalf __attribute__((vector_size(LANES * sizeof(gs_bf16))));
 
 GS_INLINE vfloat rounded(vfloat x)
 {
-    const vuint bits = (vuint)x;
+    const vuint bits = (vuint)x, nearest = bits + 0x7fff + (bits >> 16 & 1);
+    const vint nan = ((vint)x & INT32_MAX) > 0x7f800000;
 
-    return (vfloat)((vuint)choose(x != x, (vfloat)(bits | 0x400000),
-                                  (vfloat)(bits + 0x7fff + (bits >> 16 & 1))) &
-                    0xffff0000);
+    return (vfloat)((vuint)choose(nan, (vfloat)(bits | 0x400000), (vfloat)nearest) & 0xffff0000);
 }
 
 static void narrow(gs_bf16 *to, const float *from, size_t n)

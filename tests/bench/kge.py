@@ -63,7 +63,11 @@ def compare(bench: Bench) -> None:
         product = 2 * BATCH * FLOATS if "biggraph" in peers else 0  # the others are no products
         for title, sides, flops in (
             ("training", ["kgtrain", *peers], 3 * product * NEGATIVES),
-            ("filtered ranking", ["geval", "dglke_eval"], product * entities * queries_per_triple(folder)),
+            (
+                "filtered ranking",
+                ["geval", "dglke_eval"],
+                product * entities * queries_per_triple(folder),
+            ),
         ):
             times = {side: seconds[side] for side in sides}
             bench.report(f"{model}, {title} of {BATCH} triples", times, flops, about=about)

@@ -64,7 +64,9 @@ class Pyg(torch.nn.Module):
         for hops in range(len(edges), 0, -1):
             count, shape = sum(edges[:hops]), (sum(nodes[:hops]), sum(nodes[: hops + 1]))
             offsets = torch._convert_indices_from_coo_to_csr(targets[:count], shape[0])
-            blocks.append(torch.sparse_csr_tensor(offsets, sources[:count], torch.ones(count), shape))
+            blocks.append(
+                torch.sparse_csr_tensor(offsets, sources[:count], torch.ones(count), shape)
+            )
         return inputs, blocks
 
     def forward(self, blocks: Any, h: torch.Tensor) -> torch.Tensor:
