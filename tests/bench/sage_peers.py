@@ -96,7 +96,7 @@ def main() -> None:
     data = load(args.graph)
     features, labels = data["features"], data["labels"].long()
     widths = [features.shape[1], *[args.num_hidden] * (args.num_layers - 1), int(labels.max()) + 1]
-    model = peers[args.peer](data, widths, [int(f) for f in args.fan_out.split(",")])
+    model: Any = peers[args.peer](data, widths, [int(f) for f in args.fan_out.split(",")])
     optimiser = torch.optim.Adam(model.parameters(), lr=0.003, weight_decay=0.0005)
     training = (data["split"] == 1).nonzero().flatten()
 
