@@ -50,6 +50,12 @@ int gs_objective_request(struct gs_objective *o, struct gs_intake *in, struct gs
                              err);
 }
 
+/* A thread's room for probabilities, in whole cache lines. */
+static size_t scratch_floats(const struct gs_objective *o)
+{
+    return gs_ceil_div((size_t)GS_VIEWS * o->engine.net->shape.classes, 16) * 16;
+}
+
 static int forward(struct gs_objective *o, struct gs_intake *in, struct gs_err *err)
 {
     const enum gs_view_role views = gs_objective_views(o);
@@ -75,15 +81,16 @@ static int forward(struct gs_objective *o, struct gs_intake *in, struct gs_err *
             return -1;
         memset(o->gradients[role].at, 0, logits * sizeof(float));
     }
-    return gs_reserve(&o->probabilities, (size_t)GS_VIEWS * shape->classes, err);
+    return gs_reserve(&o->probabilities, gs_threads() * scratch_floats(o), err);
 }
 
 /* One seed's output in one view, and where its gradient goes. */
 static struct gs_verdict verdict(const struct gs_objective *o, enum gs_view_role role, size_t seed)
 {
     const uint32_t n = o->engine.net->shape.classes;
+    float *scratch = o->probabilities.at + gs_thread() * scratch_floats(o);
 
-    return gs_verdict(o->passes[role].logits + seed * n, o->probabilities.at + (size_t)role * n,
+    return gs_verdict(o->passes[role].logits + seed * n, scratch + (size_t)role * n,
                       o->gradients[role].at + seed * n, n, o->engine.net->shape.multi_label);
 }
 
@@ -102,28 +109,26 @@ static int total_weight(const struct gs_objective *o, const struct gs_batch *bat
     return gs_comm_sum_doubles(total, 1, err);
 }
 
-static int supervised_loss(const struct gs_objective *o, const struct gs_batch *batch,
-                           double figures[GS_FIGURES], struct gs_err *err)
+/* Over the labelled seeds [first, end). */
+static void supervised_loss(const struct gs_objective *o, const struct gs_batch *batch,
+                            size_t first, size_t end, double total, double figures[GS_FIGURES])
 {
     const struct gs_graph_share *g = o->engine.features->graph;
     const uint32_t classes = o->engine.net->shape.classes;
-    double total, sum = 0, correct = 0;
 
-    if (total_weight(o, batch, &total, err) < 0)
-        return -1;
-    for (size_t i = 0; i < batch->n_labelled; i++) {
+    for (size_t i = first; i < end; i++)
+        __builtin_prefetch(g->own.labels + (batch->seeds[i] - g->first));
+    for (size_t i = first; i < end; i++) {
         const uint32_t v = batch->seeds[i] - g->first;
         const struct gs_verdict p = verdict(o, o->params.augmented ? GS_PREVIOUS : GS_ORIGINAL, i);
 
-        sum += total > 0
-                   ? gs_verdict_loss(&p, &g->own, v, o->params.class_weights, (float)(1 / total)) /
-                         total
-                   : 0;
-        correct += gs_logits_hit(o->passes[GS_ORIGINAL].logits + i * classes, classes, &g->own, v);
+        if (total > 0)
+            figures[GS_SUPERVISED] +=
+                gs_verdict_loss(&p, &g->own, v, o->params.class_weights, (float)(1 / total)) /
+                total;
+        figures[GS_CORRECT] +=
+            gs_logits_hit(o->passes[GS_ORIGINAL].logits + i * classes, classes, &g->own, v);
     }
-    figures[GS_SUPERVISED] += sum;
-    figures[GS_CORRECT] += correct;
-    return 0;
 }
 
 static float consistency(const struct gs_objective *o, struct gs_verdict p, struct gs_verdict q,
@@ -138,22 +143,49 @@ static float consistency(const struct gs_objective *o, struct gs_verdict p, stru
     return (there + gs_verdict_divergence(&q, &p, weight / 2)) / 2;
 }
 
+/* Over the extra members [first, end). */
 static void unsupervised_losses(const struct gs_objective *o, const struct gs_batch *batch,
-                                double figures[GS_FIGURES])
+                                size_t first, size_t end, double figures[GS_FIGURES])
 {
     const double size = (double)batch->extra_size;
 
-    for (size_t i = 0; o->params.kl > 0 && i < batch->n_extra; i++)
+    for (size_t i = first; o->params.kl > 0 && i < end; i++)
         figures[GS_CONSISTENCY] +=
             consistency(o, verdict(o, GS_PREVIOUS, batch->extra_places[i]),
                         verdict(o, GS_CURRENT, i), (float)(o->params.kl / size)) /
             size;
-    for (size_t i = 0; o->params.entropy_weight > 0 && i < batch->n_extra; i++) {
+    for (size_t i = first; o->params.entropy_weight > 0 && i < end; i++) {
         const struct gs_verdict original = verdict(o, GS_ORIGINAL, batch->extra_places[i]);
 
         figures[GS_ENTROPY] +=
             gs_verdict_entropy(&original, (float)(o->params.entropy_weight / size)) / size;
     }
+}
+
+/* Collective. A seed can be both labelled and extra, so the two kinds of loss take turns. */
+static int add_losses(const struct gs_objective *o, const struct gs_batch *batch,
+                      double figures[GS_FIGURES], struct gs_err *err)
+{
+    enum { PIECES = 32 };
+    struct {
+        _Alignas(64) double figures[GS_FIGURES];
+    } sums[PIECES] = { 0 };
+    double total;
+
+    if (total_weight(o, batch, &total, err) < 0)
+        return -1;
+    GS_PARALLEL_FOR
+    for (uint32_t p = 0; p < PIECES; p++)
+        supervised_loss(o, batch, gs_piece_start(batch->n_labelled, PIECES, p),
+                        gs_piece_start(batch->n_labelled, PIECES, p + 1), total, sums[p].figures);
+    GS_PARALLEL_FOR
+    for (uint32_t p = 0; p < PIECES; p++)
+        unsupervised_losses(o, batch, gs_piece_start(batch->n_extra, PIECES, p),
+                            gs_piece_start(batch->n_extra, PIECES, p + 1), sums[p].figures);
+    for (uint32_t p = 0; p < PIECES; p++)
+        for (enum gs_figure f = 0; f < GS_FIGURES; f++)
+            figures[f] += sums[p].figures[f];
+    return 0;
 }
 
 int gs_objective_evaluate(struct gs_objective *o, struct gs_intake *in, double figures[GS_FIGURES],
@@ -166,9 +198,8 @@ int gs_objective_evaluate(struct gs_objective *o, struct gs_intake *in, double f
         o->params.augmented && o->params.entropy_weight == 0 ? GS_PREVIOUS : GS_ORIGINAL;
     double started = gs_now();
 
-    if (forward(o, in, err) < 0 || supervised_loss(o, batch, figures, err) < 0)
+    if (forward(o, in, err) < 0 || add_losses(o, batch, figures, err) < 0)
         return -1;
-    unsupervised_losses(o, batch, figures);
     double scored = gs_now();
 
     memset(params->gradients, 0, params->size * sizeof *params->gradients);

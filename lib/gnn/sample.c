@@ -254,19 +254,32 @@ int gs_sample_inputs(struct gs_sampler *s, const struct gs_sample *sample, uint6
     const uint64_t words = gs_bit_words(s->graph->info.nodes),
                    reads = gs_block_reads(&sample->blocks[0]);
     const uint32_t *nodes = sample->blocks[0].sources.at;
+    /* Threads mark sets of their own, as many as are quicker to join than the list is to read. */
+    const uint32_t sets = (uint32_t)gs_max(1, gs_min(gs_threads(), reads / words / 4));
 
-    if (!s->seen && !(s->seen = gs_zalloc(words, sizeof *s->seen, err)))
-        return -1;
-    for (uint64_t i = 0; i < reads; i++)
-        gs_bit_set(s->seen, nodes[i] & ~GS_DROPPED);
-    /* Count and clear by whichever is shorter: the set, or the list. */
-    *count = 0;
-    for (uint64_t i = 0; i < gs_min(words, reads); i++) {
-        uint64_t *word = &s->seen[words <= reads ? i : (nodes[i] & ~GS_DROPPED) / 64];
-
-        *count += gs_bit_count(word, 1);
-        *word = 0;
+    if (sets > s->n_seen) {
+        free(s->seen);
+        if (!(s->seen = gs_zalloc((s->n_seen = sets) * words, sizeof *s->seen, err)))
+            return -1;
     }
+    uint64_t *seen = s->seen, distinct = 0;
+
+    GS_PARALLEL_FOR
+    for (uint32_t k = 0; k < sets; k++)
+        for (uint64_t i = gs_piece_start(reads, sets, k), end = gs_piece_start(reads, sets, k + 1);
+             i < end; i++)
+            gs_bit_set(seen + k * words, nodes[i] & ~GS_DROPPED);
+    /* Count and clear by whichever is shorter: the set, or the list. */
+    for (uint64_t i = 0; i < gs_min(words, reads); i++) {
+        uint64_t *word = &seen[words <= reads ? i : (nodes[i] & ~GS_DROPPED) / 64], joined = 0;
+
+        for (uint32_t k = 0; k < sets; k++) {
+            joined |= word[k * words];
+            word[k * words] = 0;
+        }
+        distinct += gs_ones(joined);
+    }
+    *count = distinct;
     return 0;
 }
 

@@ -77,7 +77,8 @@ struct gs_sampler {
     struct gs_block served, received;
     GS_ARRAY(struct gs_draw_head) heads, answers;
     GS_ARRAY(uint64_t) starts;
-    uint64_t *seen;
+    uint64_t *seen; /* `n_seen` empty sets of nodes */
+    uint32_t n_seen;
 };
 
 /* Collective. Draw the blocks for `count` distinct nodes, given by number. */
