@@ -15,6 +15,8 @@ run=${1:?name the run folder}
 shift
 read -ra launcher <<<"${GRAPHSHARD_LAUNCHER:-srun --mpi=pmix}"
 export SRUN_CPUS_PER_TASK=${SLURM_CPUS_PER_TASK:-1} # srun does not inherit it
+# Slurm's default fence can let a rank send before its peer can receive, which crashes MPI_Init.
+export SLURM_PMIX_FENCE=${SLURM_PMIX_FENCE:-ring}
 export SLURM_WAIT=${SLURM_WAIT:-30}                 # when a rank is lost, end the others
 
 "${launcher[@]}" geval --threads "${SLURM_CPUS_PER_TASK:-0}" "$run/model.shard" "$@" -o "$run/metrics.json"

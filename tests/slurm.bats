@@ -87,6 +87,7 @@ setup() {
     PATH=$PREFIX/bin:${PATH//"$BUILD/bin:"/}
     # Virtual nodes share a machine, but must not share memory.
     export OMPI_MCA_btl=tcp,self OMPI_MCA_btl_tcp_if_include=lo
+    export SLURM_PMIX_FENCE=ring # as in the templates, for the tests that call srun themselves
 }
 
 teardown() {
