@@ -179,9 +179,9 @@ int gs_output_member(struct gs_output *out, const char *name, struct gs_err *err
 
 int gs_output_write(struct gs_output *out, const void *bytes, size_t size, struct gs_err *err)
 {
-    if (size > sizeof out->buffer - out->used && gs_output_flush(out, err) < 0)
+    if (size >= sizeof out->buffer - out->used && gs_output_flush(out, err) < 0)
         return -1;
-    if (size > sizeof out->buffer)
+    if (size >= sizeof out->buffer)
         return gs_write_all(out->fd, bytes, size, out->name, err);
     if (size)
         memcpy(out->buffer + out->used, bytes, size);

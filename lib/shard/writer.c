@@ -130,16 +130,18 @@ static int emit(struct gs_writer *w, const unsigned char *bytes, uint64_t size, 
     while (size > 0) {
         size_t held = w->written % GS_BLOCK_SIZE, take = gs_min(size, GS_BLOCK_SIZE - held);
         uint64_t block = w->written / GS_BLOCK_SIZE;
+        const unsigned char *whole = take == GS_BLOCK_SIZE ? bytes : w->block;
 
-        memcpy(w->block + held, bytes, take);
+        if (whole != bytes)
+            memcpy(w->block + held, bytes, take);
         bytes += take;
         size -= take;
         held += take;
         w->written += take;
         if (held < GS_BLOCK_SIZE && w->written < w->data_size)
             continue;
-        w->checksums[1 + block] = gs_digest(w->block, held, 0);
-        if (gs_output_write(w->out, w->block, held, err) < 0)
+        w->checksums[1 + block] = gs_digest(whole, held, 0);
+        if (gs_output_write(w->out, whole, held, err) < 0)
             return -1;
     }
     return 0;
