@@ -10,10 +10,12 @@
 #define GS_GOLDEN32 UINT32_C(0x9e3779b9)
 
 /* The SplitMix64 finaliser. */
+#define GS_MIX64_A UINT64_C(0xbf58476d1ce4e5b9)
+#define GS_MIX64_B UINT64_C(0x94d049bb133111eb)
 static inline uint64_t gs_mix64(uint64_t x)
 {
-    x = (x ^ x >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    x = (x ^ x >> 27) * UINT64_C(0x94d049bb133111eb);
+    x = (x ^ x >> 30) * GS_MIX64_A;
+    x = (x ^ x >> 27) * GS_MIX64_B;
     return x ^ x >> 31;
 }
 

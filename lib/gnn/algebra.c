@@ -104,11 +104,18 @@ int gs_matrix_gradient(struct gs_algebra *a, const struct gs_matrix *w, const fl
 
 static void column_sums(float *slab, size_t first, size_t end, const void *context)
 {
+    enum { ROOM = 256 };
     const struct operands *o = context;
+    const size_t width = o->out, fold = ROOM / width; /* short rows are added several at a time */
+    float sums[ROOM] = { 0 };
 
-    memset(slab, 0, o->out * sizeof *slab);
-    for (size_t i = first; i < end; i++)
-        gs_kernel.axpy(slab, 1, o->to_y + i * o->out, o->out);
+    for (; fold > 1 && first + fold <= end; first += fold)
+        gs_kernel.axpy(sums, 1, o->to_y + first * width, fold * width);
+    memset(slab, 0, width * sizeof *slab);
+    for (size_t i = 0; i < fold; i++)
+        gs_kernel.axpy(slab, 1, sums + i * width, width);
+    for (; first < end; first++)
+        gs_kernel.axpy(slab, 1, o->to_y + first * width, width);
 }
 
 int gs_bias_gradient(struct gs_algebra *a, float *gradient, size_t width, const float *to_y,

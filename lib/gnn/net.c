@@ -112,8 +112,10 @@ int gs_gnn_turn(struct gs_gnn *net, struct gs_err *err)
 
 void gs_gnn_fill_bias(const struct gs_gnn_layer *y, float *out, size_t rows)
 {
-    for (size_t i = 0; i < rows; i++)
-        memcpy(out + i * y->out, y->bias.values, y->out * sizeof *out);
+    /* Short rows would each cost a call, so what is filled is doubled. */
+    memcpy(out, y->bias.values, gs_min(rows, 1) * y->out * sizeof *out);
+    for (size_t done = 1; done < rows; done *= 2)
+        memcpy(out + done * y->out, out, gs_min(done, rows - done) * y->out * sizeof *out);
 }
 
 void gs_gnn_free(struct gs_gnn *net)

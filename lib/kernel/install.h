@@ -12,6 +12,7 @@
 
 GS_FAMILY(gs_install_dense);
 GS_FAMILY(gs_install_neural);
+GS_FAMILY(gs_install_sampling);
 GS_FAMILY(gs_install_sparse);
 GS_FAMILY(gs_install_compare);
 GS_FAMILY(gs_install_embedding);

@@ -12,7 +12,8 @@ struct gs_kernels gs_kernel;
 #define INSTALL(suffix, table)                                                                     \
     ((table)->isa = #suffix, gs_install_dense_##suffix(table), gs_install_sparse_##suffix(table),  \
      gs_install_neural_##suffix(table), gs_install_compare_##suffix(table),                        \
-     gs_install_embedding_##suffix(table), gs_install_matrix_##suffix(table))
+     gs_install_embedding_##suffix(table), gs_install_matrix_##suffix(table),                      \
+     gs_install_sampling_##suffix(table))
 
 bool gs_kernels_for(struct gs_kernels *table, const char *isa)
 {

@@ -76,6 +76,8 @@ struct gs_adam_step {
     float epsilon, decay, step, root_scale;
 };
 
+enum { GS_SUBSETS = 16 };
+
 struct gs_kernels {
     const char *isa;
 
@@ -85,9 +87,18 @@ struct gs_kernels {
     /* out[i] = scale * row items[i] */
     void (*gather)(float *out, const struct gs_rows *rows, const uint32_t *items, size_t count,
                    float scale);
+
     /* flags[i] = gs_permute(p, items[i]) >= k */
     void (*survivors)(uint8_t *flags, const struct gs_permutation *p, const uint64_t *items,
                       size_t count, uint64_t k);
+    /* For each s below GS_SUBSETS: places[0...count)[s] = a uniform subset of [0, sizes[s]), keyed
+     * by gs_random(key, counters[s]). No size is below `count`, and time goes with its square. */
+    void (*subsets)(uint32_t (*places)[GS_SUBSETS], uint32_t count, uint64_t key,
+                    const uint32_t *counters, const uint32_t *sizes);
+    /* List the places of the ids outside [low, low + span), and return how many there are; then add
+     * `shift` to all ids. `places` has room for all. */
+    uint32_t (*outliers)(uint32_t *places, uint32_t *ids, uint32_t count, uint32_t shift,
+                         uint32_t low, uint32_t span);
 
     /* y += a * x */
     void (*axpy)(float *y, float a, const float *x, size_t n);

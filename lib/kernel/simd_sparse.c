@@ -3,17 +3,24 @@
 #include "base/memory.h"
 #include "kernel/vector.h"
 
+/* A row's first line is asked for some rows before the others, which would otherwise all wait for
+ * the translation of its page. From much further ahead, the translation would be lost again. */
+enum { AHEAD = 12, SCOUT = 20 };
+
 enum {
-    AHEAD = 24, /* rows */
-    LINE = 64,  /* bytes */
-    PANEL = 14  /* vectors of a row that are summed in registers at a time */
+    LINE = 64,    /* bytes */
+    PANEL = 14,   /* vectors of a row that are summed in registers at a time */
+    WINDOW = 1024 /* items whose rows are looked up together */
 };
 
-/* Vector number `v` of a row. Lanes from `n` on are not to be used. */
-GS_INLINE vfloat load_from(const char *row, size_t v, size_t n, enum gs_precision precision)
+/* Vector number `v` of a row. Lanes from `n` on are not to be used, unless it is `whole`. */
+GS_INLINE vfloat load_from(const char *row, size_t v, bool whole, size_t n,
+                           enum gs_precision precision)
 {
+    const float *floats = (const float *)(const void *)row + v * LANES;
+
     if (precision == GS_FLOAT32)
-        return load_some((const float *)(const void *)row + v * LANES, n);
+        return whole ? load(floats) : load_first(floats, n);
     const void *halves = row + v * LANES * sizeof(gs_bf16);
 #ifdef __AVX512F__
     return (vfloat)((vuint)_mm512_cvtepu16_epi32(_mm256_loadu_si256(halves)) << 16);
@@ -22,61 +29,112 @@ GS_INLINE vfloat load_from(const char *row, size_t v, size_t n, enum gs_precisio
 #endif
 }
 
-/* Columns [column, column + n) of list i, where n needs exactly `vectors` vectors. */
-GS_INLINE void sum_panel(float *out, const struct gs_rows *rows, struct gs_lists lists, size_t i,
-                         uint64_t last, size_t column, size_t n, float factor, bool add,
-                         size_t vectors)
+/* Up to WINDOW items of one list. */
+struct piece {
+    const char *const *rows; /* and SCOUT more */
+    const float *weights;
+    size_t count, weight_step;
+    float factor;
+    bool add;
+};
+
+/* Columns [column, column + n), where n needs exactly `vectors` vectors. How many rows are on their
+ * way at once depends on how few instructions each takes. */
+GS_INLINE void sum_panel(float *out, struct piece p, enum gs_precision precision, size_t column,
+                         size_t n, size_t vectors)
 {
-    const size_t whole = vectors - 1, rest = n - whole * LANES,
-                 size = gs_precision_size(rows->precision);
+    const size_t whole = vectors - 1, rest = n - whole * LANES, size = gs_precision_size(precision);
     vfloat sums[PANEL] = { 0 };
 
-    for (uint64_t e = lists.offsets[i]; e < lists.offsets[i + 1]; e++) {
-        const char *row = gs_row_at(rows, lists.items[e]),
-                   *later = gs_row_at(rows, lists.items[gs_min(e + AHEAD, last)]);
-        const float weight = lists.weights ? lists.weights[e] : 1;
+    for (const char *const *end = p.rows + p.count; p.rows < end;
+         p.rows++, p.weights += p.weight_step) {
+        const char *row = p.rows[0] + column * size, *later = p.rows[AHEAD] + column * size;
 
-        row += column * size;
-        later += column * size;
+        __builtin_prefetch(p.rows[SCOUT] + column * size);
 #pragma GCC unroll 14
-        for (size_t j = 0; j < vectors * LANES * size; j += LINE)
+        for (size_t j = LINE; j < vectors * LANES * size; j += LINE)
             __builtin_prefetch(later + j);
         __builtin_prefetch(later + n * size - 1); /* rows need not start on a line */
+        /* Or the compiler would spread those out, and keep each vector's offset on the stack. */
+        __asm__ volatile("" : "+r"(row));
 #pragma GCC unroll 14
-        for (size_t j = 0; j < whole; j++)
-            sums[j] += weight * load_from(row, j, LANES, rows->precision);
-        sums[whole] += weight * load_from(row, whole, rest, rows->precision);
+        for (size_t j = 0; j < vectors; j++)
+            sums[j] += *p.weights * load_from(row, j, j < whole, rest, precision);
     }
 #pragma GCC unroll 14
     for (size_t j = 0; j < vectors; j++) {
         float *to = out + column + j * LANES;
         const size_t lanes = j < whole ? LANES : rest;
 
-        store_some(to, add ? load_some(to, lanes) + sums[j] * factor : sums[j] * factor, lanes);
+        store_some(to, p.add ? load_some(to, lanes) + sums[j] * p.factor : sums[j] * p.factor,
+                   lanes);
     }
 }
 
-/* `rows` is a copy, which no store can be thought to change, with a constant precision. */
-GS_INLINE void aggregate_from(float *out, const struct gs_rows rows, struct gs_lists lists,
-                              size_t count, float scale, unsigned how)
+GS_INLINE void sum_piece(float *out, struct piece p, enum gs_precision precision, size_t width)
 {
-    const uint64_t last = lists.offsets[count] - 1;
+    for (size_t column = 0; column < width; column += PANEL * LANES) {
+        const size_t n = gs_min(width - column, PANEL * LANES);
 
-    for (size_t i = 0; i < count; i++, out += rows.width) {
-        uint64_t length = lists.offsets[i + 1] - lists.offsets[i];
-        float factor = how & GS_AVERAGE && length ? scale / (float)length : scale;
+        /* A constant number of vectors lets the sums stay in registers. */
+        /* clang-format off */
+#define CASE(v) case v: sum_panel(out, p, precision, column, n, v); break
+        switch (gs_ceil_div(n, LANES)) {
+            CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); CASE(7);
+            CASE(8); CASE(9); CASE(10); CASE(11); CASE(12); CASE(13); CASE(14);
+        }
+        /* clang-format on */
+    }
+}
 
-        for (size_t column = 0; column < rows.width; column += PANEL * LANES) {
-            size_t n = gs_min(rows.width - column, PANEL * LANES);
+/* The rows of the items [first, end), of all the `count` that there are; and of some after. */
+struct window {
+    uint64_t first, end;
+    const char *rows[WINDOW + SCOUT];
+};
 
-            /* A constant number of vectors lets the sums stay in registers. */
-            /* clang-format off */
-#define CASE(v) case v: sum_panel(out, &rows, lists, i, last, column, n, factor, how & GS_ADD, v); break
-            switch (gs_ceil_div(n, LANES)) {
-                CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); CASE(7);
-                CASE(8); CASE(9); CASE(10); CASE(11); CASE(12); CASE(13); CASE(14);
-            }
-            /* clang-format on */
+static void move_window(struct window *w, const struct gs_rows *table, const uint32_t *items,
+                        uint64_t first, uint64_t count)
+{
+    const struct gs_rows rows = *table;
+    const size_t known = gs_min(count - first, WINDOW + SCOUT), size = gs_row_size(&rows);
+
+    w->first = first;
+    w->end = gs_min(first + WINDOW, count);
+    if (!rows.far && size <= UINT32_MAX) {
+#pragma omp simd
+        for (size_t i = 0; i < known; i++)
+            w->rows[i] = (const char *)rows.near + (uint64_t)items[first + i] * (uint32_t)size;
+    } else {
+        for (size_t i = 0; i < known; i++)
+            w->rows[i] = gs_row_at(&rows, items[first + i]);
+    }
+    for (size_t i = known; i < w->end - first + SCOUT; i++)
+        w->rows[i] = rows.near;
+}
+
+GS_INLINE void aggregate_from(float *out, const struct gs_rows *rows, enum gs_precision precision,
+                              struct gs_lists lists, size_t count, float scale, unsigned how)
+{
+    static const float one = 1;
+    const size_t width = rows->width;
+    struct window w;
+
+    move_window(&w, rows, lists.items, lists.offsets[0], lists.offsets[count]);
+    for (size_t i = 0; i < count; i++, out += width) {
+        const uint64_t first = lists.offsets[i], end = lists.offsets[i + 1];
+        const float factor = how & GS_AVERAGE && end > first ? scale / (float)(end - first) : scale;
+
+        for (uint64_t e = first; e == first || e < end; e += WINDOW) {
+            const size_t length = gs_min(end - e, WINDOW);
+
+            if (e + length > w.end)
+                move_window(&w, rows, lists.items, e, lists.offsets[count]);
+            sum_piece(out,
+                      (struct piece){ w.rows + (e - w.first),
+                                      lists.weights ? lists.weights + e : &one, length,
+                                      lists.weights != NULL, factor, how & GS_ADD || e > first },
+                      precision, width);
         }
     }
 }
@@ -91,90 +149,45 @@ static void aggregate(float *out, const struct gs_rows *rows, struct gs_lists li
                       float scale, unsigned how)
 {
     if (rows->precision == GS_BFLOAT16)
-        aggregate_from(out, in(GS_BFLOAT16, *rows), lists, count, scale, how);
+        aggregate_from(out, rows, GS_BFLOAT16, lists, count, scale, how);
     else
-        aggregate_from(out, in(GS_FLOAT32, *rows), lists, count, scale, how);
+        aggregate_from(out, rows, GS_FLOAT32, lists, count, scale, how);
 }
 
-static void gather(float *out, const struct gs_rows *table, const uint32_t *items, size_t count,
-                   float scale)
+GS_INLINE void gather_from(float *out, const struct gs_rows rows, const uint32_t *items,
+                           size_t count, float scale)
 {
-    const struct gs_rows rows = *table;
     /* The hardware follows a long row by itself. */
-    const size_t n = rows.width, head = gs_min(gs_row_size(&rows), 8 * LINE);
+    const size_t n = rows.width, whole = n / LANES, head = gs_min(gs_row_size(&rows), 8 * LINE);
 
     for (size_t i = 0; i < count; i++, out += n) {
         const char *row = gs_row_at(&rows, items[i]),
                    *later = gs_row_at(&rows, items[gs_min(i + AHEAD, count - 1)]);
 
-        for (size_t j = 0; j < head; j += LINE)
+        __builtin_prefetch(gs_row_at(&rows, items[gs_min(i + SCOUT, count - 1)]));
+        for (size_t j = LINE; j < head; j += LINE)
             __builtin_prefetch(later + j);
         __builtin_prefetch(later + head - 1);
-        for (size_t j = 0; j < n; j += LANES)
-            store_some(out + j, scale * load_from(row, j / LANES, n - j, rows.precision), n - j);
-    }
-}
-
-/* Whether cell (row, column) of the permutation's grid comes at or after item `bound`. */
-GS_INLINE vint at_least(vuint row, vuint column, uint64_t bound, uint32_t bits)
-{
-    uint32_t bound_row = (uint32_t)(bound >> bits),
-             bound_column = (uint32_t)(bound - ((uint64_t)bound_row << bits));
-
-    return (row > bound_row) | ((row == bound_row) & (column >= bound_column));
-}
-
-typedef uint64_t vwide __attribute__((vector_size(LANES * sizeof(uint64_t))));
-typedef uint8_t vbyte __attribute__((vector_size(LANES)));
-
-/* Each round waits for the multiplications of the one before, so several vectors go together. */
-enum { GROUP = 4 };
-
-GS_INLINE void survivors_of_group(uint8_t *flags, const struct gs_permutation *p,
-                                  const uint64_t *items, uint64_t k)
-{
-    vuint rows[GROUP], columns[GROUP];
-
-    for (size_t g = 0; g < GROUP; g++) {
-        vwide wide;
-
-        memcpy(&wide, items + g * LANES, sizeof wide);
-        rows[g] = __builtin_convertvector(wide >> p->bits, vuint);
-        columns[g] = __builtin_convertvector(wide, vuint) & UINT32_MAX >> (32 - p->bits);
-    }
-    for (uint32_t r = 0; r < p->rounds; r += 2)
 #pragma GCC unroll 4
-        for (size_t g = 0; g < GROUP; g++) {
-            columns[g] ^= mix32(rows[g] + p->keys[r]) >> (32 - p->bits);
-            rows[g] += (mix32(columns[g] + p->keys[r + 1]) >> 12) * p->rows >> 20;
-            rows[g] -= (vuint)(rows[g] >= p->rows) & p->rows;
-        }
-    for (size_t g = 0; g < GROUP; g++) {
-        vint outside = at_least(rows[g], columns[g], p->size, p->bits);
-        vbyte bytes = __builtin_convertvector(at_least(rows[g], columns[g], k, p->bits) & 1, vbyte);
-
-        memcpy(flags + g * LANES, &bytes, sizeof bytes);
-        for (size_t lane = 0; any(outside) && lane < LANES; lane++)
-            if (outside[lane]) /* has to walk on, which is rare */
-                flags[g * LANES + lane] = gs_permute(p, items[g * LANES + lane]) >= k;
+        for (size_t v = 0; v < whole; v++)
+            store(out + v * LANES, scale * load_from(row, v, true, LANES, rows.precision));
+        if (n % LANES)
+            store_some(out + whole * LANES,
+                       scale * load_from(row, whole, false, n % LANES, rows.precision), n % LANES);
     }
 }
 
-static void survivors(uint8_t *flags, const struct gs_permutation *permutation,
-                      const uint64_t *items, size_t count, uint64_t k)
+static void gather(float *out, const struct gs_rows *rows, const uint32_t *items, size_t count,
+                   float scale)
 {
-    const struct gs_permutation p = *permutation;
-    size_t i = 0;
-
-    for (; i + GROUP * LANES <= count; i += GROUP * LANES)
-        survivors_of_group(flags + i, &p, items + i, k);
-    for (; i < count; i++)
-        flags[i] = gs_permute(&p, items[i]) >= k;
+    if (rows->precision == GS_BFLOAT16)
+        gather_from(out, in(GS_BFLOAT16, *rows), items, count, scale);
+    else
+        gather_from(out, in(GS_FLOAT32, *rows), items, count, scale);
 }
 
 void GS_FOR_ISA(gs_install_sparse)(struct gs_kernels *table)
 {
     table->aggregate = aggregate;
     table->gather = gather;
-    table->survivors = survivors;
 }

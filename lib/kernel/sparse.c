@@ -49,16 +49,8 @@ static void gather(float *out, const struct gs_rows *rows, const uint32_t *items
     }
 }
 
-static void survivors(uint8_t *flags, const struct gs_permutation *p, const uint64_t *items,
-                      size_t count, uint64_t k)
-{
-    for (size_t i = 0; i < count; i++)
-        flags[i] = gs_permute(p, items[i]) >= k;
-}
-
 void gs_install_sparse_portable(struct gs_kernels *table)
 {
     table->aggregate = aggregate;
     table->gather = gather;
-    table->survivors = survivors;
 }

@@ -62,16 +62,20 @@ GS_INLINE void store(float *to, vfloat v)
     GS_INTRINSIC(storeu_ps)(to, v);
 }
 
-/* These touch only the first `n` floats if there are fewer than LANES; the rest load as zero. */
-GS_INLINE vfloat load_some(const float *from, size_t n)
+/* The first `n` floats, where n <= LANES, without a branch; the rest load as zero. */
+GS_INLINE vfloat load_first(const float *from, size_t n)
 {
-    if (n >= LANES)
-        return load(from);
 #ifdef __AVX512F__
     return _mm512_maskz_loadu_ps((__mmask16)((1U << n) - 1), from);
 #else
     return _mm256_maskload_ps(from, (__m256i)(lane_numbers() < (int32_t)n));
 #endif
+}
+
+/* These touch only the first `n` floats if there are fewer than LANES. */
+GS_INLINE vfloat load_some(const float *from, size_t n)
+{
+    return n >= LANES ? load(from) : load_first(from, n);
 }
 
 GS_INLINE void store_some(float *to, vfloat v, size_t n)

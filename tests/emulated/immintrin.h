@@ -57,6 +57,8 @@ BY_LANE(__m512, _mm512_permutex2var_ps(__m512 a, __m512i from, __m512 b),
 BY_LANE(__m512i,
         _mm512_maskz_ternarylogic_epi32(__mmask16 m, __m512i a, __m512i b, __m512i c, int table),
         m >> i & 1 ? ternary(a[i], b[i], c[i], table) : 0)
+BY_LANE(__m512i, _mm512_mul_epu32(__m512i a, __m512i b),
+        (int32_t)((uint64_t)(uint32_t)a[i & ~1] * (uint32_t)b[i & ~1] >> i % 2 * 32))
 BY_BIT(_mm512_cmpneq_ps_mask(__m512 a, __m512 b), a[i] != b[i])
 BY_BIT(_mm512_movepi32_mask(__m512i a), a[i] < 0)
 /* clang-format on */

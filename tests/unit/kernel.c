@@ -78,6 +78,36 @@ static void aggregate_and_gather(void **state)
         }
 }
 
+/* Lists that end on, straddle and outgrow the stretches in which a kernel may look rows up. Small
+ * integers make every order of summing exact. */
+static void long_lists(void **state)
+{
+    enum { ITEMS = 8000, WIDTH = 250 };
+    static const uint64_t offsets[LISTS + 1] = { 3,    1027, 1027, 1030, 2052,
+                                                 2060, 4108, 7990, 7995, ITEMS };
+    static float table[ROWS * WIDTH], weights[ITEMS], want[LISTS * WIDTH], got[LISTS * WIDTH];
+    static uint32_t items[ITEMS];
+    const struct gs_rows rows = { table + ROWS / 2 * WIDTH, table, ROWS / 2, WIDTH, GS_FLOAT32 };
+
+    use(state);
+    for (size_t i = 0; i < GS_COUNT(table); i++)
+        table[i] = (float)gs_below(gs_random(1, i), 16);
+    for (size_t i = 0; i < ITEMS; i++) {
+        items[i] = (uint32_t)gs_below(gs_random(2, i), ROWS);
+        weights[i] = (float)gs_below(gs_random(3, i), 8);
+    }
+    for (unsigned form = 0; form < 8; form++) {
+        const struct gs_lists lists = { offsets, items, form & 4 ? weights : NULL };
+
+        memcpy(want, table, sizeof want);
+        memcpy(got, table, sizeof got);
+        plain.aggregate(want, &rows, lists, LISTS, 2, form & (GS_AVERAGE | GS_ADD));
+        fast.aggregate(got, &rows, lists, LISTS, 2, form & (GS_AVERAGE | GS_ADD));
+        for (size_t i = 0; i < GS_COUNT(got); i++)
+            assert_near(got[i], want[i], form & GS_AVERAGE ? 1e-6 * want[i] : 0);
+    }
+}
+
 static void heads(void **state)
 {
     use(state);
@@ -121,6 +151,43 @@ static void survivors(void **state)
             fast.survivors(got, &p, items, count, k);
             assert_memory_equal(got, want, sizeof got);
         }
+}
+
+static void subsets(void **state)
+{
+    enum { MOST = 64 };
+
+    use(state);
+    for (uint32_t count = 0; count <= MOST; count++) {
+        uint32_t want[MOST + 1][GS_SUBSETS] = { 0 }, got[MOST + 1][GS_SUBSETS] = { 0 };
+        uint32_t counters[GS_SUBSETS], sizes[GS_SUBSETS];
+
+        for (uint32_t s = 0; s < GS_SUBSETS; s++) {
+            counters[s] = s ? (uint32_t)gs_random(count, s) : UINT32_MAX;
+            sizes[s] = s ? count + (1U << 2 * s >> 2) - 1 : UINT32_MAX;
+        }
+        plain.subsets(want, count, gs_random(1, count), counters, sizes);
+        fast.subsets(got, count, gs_random(1, count), counters, sizes);
+        assert_memory_equal(got, want, sizeof got);
+    }
+}
+
+static void outliers(void **state)
+{
+    use(state);
+    for (uint32_t count = 0; count <= LONGEST; count++) {
+        /* The range lies across the sign bit, and some ids lie on each of its ends. */
+        const uint32_t low = INT32_MAX - 2, span = count % 11;
+        uint32_t ids[2][ROOM], places[2][ROOM];
+
+        for (size_t i = 0; i < ROOM; i++)
+            ids[0][i] = ids[1][i] = low - 2 + (uint32_t)gs_below(gs_random(count, i), 10);
+        const uint32_t found = plain.outliers(places[0], ids[0], count, -low, low, span);
+
+        assert_int_equal(fast.outliers(places[1], ids[1], count, -low, low, span), found);
+        assert_memory_equal(places[1], places[0], found * sizeof **places);
+        assert_memory_equal(ids[1], ids[0], sizeof *ids);
+    }
 }
 
 static void axpy(void **state)
@@ -234,7 +301,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_BOTH(aggregate_and_gather),
+        ON_BOTH(long_lists),
         ON_BOTH(survivors),
+        ON_BOTH(subsets),
+        ON_BOTH(outliers),
         ON_BOTH(axpy),
         ON_BOTH(heads),
         ON_BOTH(relu_dropout),

@@ -97,9 +97,9 @@ static void check_product(const struct gs_product *p, const float *before)
 /* In each orientation, with rows that touch and rows that do not. */
 static void try_shapes(void (*multiply)(const struct gs_product *), enum gs_precision precision)
 {
-    static const size_t shapes[][3] = { { 1, 1, 1 },    { 7, 16, 100 },  { 16, 100, 259 },
-                                        { 5, 113, 64 }, { 270, 41, 17 }, { 3, 300, 130 },
-                                        { 2, 65, 300 } };
+    static const size_t shapes[][3] = { { 1, 1, 1 },    { 7, 16, 100 },   { 16, 100, 259 },
+                                        { 5, 113, 64 }, { 270, 41, 17 },  { 3, 300, 130 },
+                                        { 2, 65, 300 }, { 27, 112, 100 }, { 32, 47, 160 } };
     static float a[ROOM], b[ROOM], c[ROOM], before[ROOM];
 
     for (size_t i = 0; i < ROOM; i++) {
