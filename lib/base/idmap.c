@@ -52,6 +52,18 @@ void gs_idmap_add_all(struct gs_idmap *map, uint32_t *ids, uint64_t count, uint3
     map->count = n;
 }
 
+void gs_idmap_add_distinct(struct gs_idmap *map, const uint32_t *ids, uint32_t count)
+{
+    uint32_t *slots = map->slots.at, *listed = map->ids.at, n = map->count;
+    const bool direct = map->factor != GS_GOLDEN32;
+
+    for (uint32_t i = 0; i < count; i++) {
+        listed[n] = ids[i];
+        *(direct ? slots + ids[i] : gs_idmap_slot(map, ids[i])) = ++n;
+    }
+    map->count = n;
+}
+
 void gs_idmap_free(struct gs_idmap *map)
 {
     free(map->ids.at);

@@ -22,6 +22,9 @@ GS_MUST_USE int gs_idmap_reset_below(struct gs_idmap *map, uint64_t most, uint64
 /* Replace each of `ids`, of which only the bits in `mask` count, as gs_idmap_add does. */
 void gs_idmap_add_all(struct gs_idmap *map, uint32_t *ids, uint64_t count, uint32_t mask);
 
+/* Add ids that differ from each other and from all before. */
+void gs_idmap_add_distinct(struct gs_idmap *map, const uint32_t *ids, uint32_t count);
+
 void gs_idmap_free(struct gs_idmap *map);
 
 /* The slot that holds `id`, or the empty one where it belongs. */

@@ -5,6 +5,7 @@
 #include "base/bits.h"
 #include "comm/comm.h"
 #include "data/layout.h"
+#include "kernel/kernel.h"
 
 static int read_own(struct gs_graph_share *s, struct gs_set *set, struct gs_err *err)
 {
@@ -65,8 +66,9 @@ static int add_halo_originals(struct gs_graph_share *s, struct gs_err *err)
 
     if (!all)
         return -1;
+    s->in_original_order = s->n_halo == 0;
     for (uint32_t v = 0; v < s->own.nodes; v++)
-        all[v] = s->originals[v];
+        s->in_original_order &= (all[v] = s->originals[v]) == v;
     free(s->originals);
     s->originals = all;
     if (gs_exchange_ask(&s->owners_of_halo, s->owners, s->halo, s->n_halo, err) < 0)
@@ -97,24 +99,18 @@ int gs_graph_share_read(struct gs_graph_share *s, struct gs_set *set, struct gs_
     return add_halo_originals(s, err);
 }
 
-/* The halo's members are picked out without a branch, and then looked up together, so that the
- * processor overlaps the reads. */
-void gs_graph_numbers(const struct gs_graph_share *s, uint32_t *numbers, const uint32_t *indices,
-                      uint64_t count)
+/* The halo's members are picked out, and then looked up together, so that the processor overlaps
+ * the reads. */
+void gs_graph_numbers(const struct gs_graph_share *s, uint32_t *nodes, uint64_t count)
 {
-    enum { TILE = 1024 };
+    enum { TILE = 2048 };
     const uint32_t own = s->own.nodes, first = s->first;
 
     for (uint64_t start = 0; start < count; start += TILE) {
-        uint32_t *tile = numbers + start, places[TILE], foreign = 0;
+        uint32_t *tile = nodes + start, places[TILE];
+        const uint32_t foreign =
+            gs_kernel.outliers(places, tile, (uint32_t)gs_min(TILE, count - start), first, 0, own);
 
-        for (uint32_t i = 0; i < gs_min(TILE, count - start); i++) {
-            const uint32_t index = indices[start + i];
-
-            places[foreign] = i;
-            foreign += index >= own;
-            tile[i] = first + index;
-        }
         for (const uint32_t *i = places; i < places + foreign; i++)
             tile[*i] = s->halo[tile[*i] - first - own];
     }

@@ -15,9 +15,10 @@ struct gs_graph_share {
     uint64_t *owners;      /* [ranks + 1]: rank r owns the numbers from owners[r] */
     uint32_t first;        /* the number of index 0 */
 
-    struct gs_graph own;   /* `sources` are indices; has the class names, but no features */
-    uint64_t *first_edges; /* of own nodes */
-    uint32_t *originals;   /* by index, halo included */
+    struct gs_graph own;    /* `sources` are indices; has the class names, but no features */
+    uint64_t *first_edges;  /* of own nodes */
+    uint32_t *originals;    /* by index, halo included */
+    bool in_original_order; /* every index is its node's original id */
 
     uint32_t n_halo, *halo;            /* numbers, ascending */
     struct gs_exchange owners_of_halo; /* has asked for the halo: a pull fills it in index order */
@@ -34,8 +35,7 @@ static inline uint32_t gs_graph_number(const struct gs_graph_share *share, uint3
     return index < share->own.nodes ? share->first + index : share->halo[index - share->own.nodes];
 }
 
-/* Likewise for many, much faster. `numbers` may be `indices`. */
-void gs_graph_numbers(const struct gs_graph_share *share, uint32_t *numbers,
-                      const uint32_t *indices, uint64_t count);
+/* Likewise for many, in place and much faster. */
+void gs_graph_numbers(const struct gs_graph_share *share, uint32_t *nodes, uint64_t count);
 
 #endif

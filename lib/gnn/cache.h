@@ -29,9 +29,16 @@ GS_MUST_USE int gs_cache_fill(struct gs_cache *cache, const struct gs_graph_shar
                               struct gs_cache_params params, void *table, size_t row_size,
                               struct gs_err *err);
 
-static inline bool gs_cache_has(const struct gs_cache *cache, uint32_t number)
+/* `first` plus the place of a node's row, or `otherwise` if it has none. Which of the two cannot be
+ * predicted, and takes no branch. */
+static inline uint32_t gs_cache_place(const struct gs_cache *cache, uint32_t number, uint32_t first,
+                                      uint32_t otherwise)
 {
-    return cache->count > 0 && gs_bit(cache->nodes.words, number);
+    if (cache->count == 0)
+        return otherwise;
+    const uint32_t place = first + gs_numbered_set_place(&cache->nodes, number);
+
+    return otherwise + gs_bit(cache->nodes.words, number) * (place - otherwise);
 }
 
 void gs_cache_free(struct gs_cache *cache);

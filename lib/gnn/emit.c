@@ -75,15 +75,21 @@ static int add_view(struct emitter *e, const struct gs_batch *batch, enum gs_vie
         gs_reserve(&v->nodes, met->count, err) < 0 || gs_reserve(&v->kept, met->count, err) < 0 ||
         gs_reserve(&v->features, e->p->features ? met->count * features.width : 0, err) < 0)
         return -1;
+    const uint32_t *ids = met->ids.at, count = met->count;
+
     /* Apart, the loops are short enough for the processor to overlap their reads. */
-    for (uint32_t i = 0, count = met->count; i < count; i++)
-        v->nodes.at[i] = e->graph.originals[met->ids.at[i]];
-    memset(v->kept.at, 1, met->count);
-    for (uint32_t i = 0; v->view.kept && i < met->count; i++)
-        v->kept.at[i] = v->view.kept[met->ids.at[i]];
-    add(e, role, -1, GS_VECTOR("nodes", GS_I32, met->count), v->nodes.at);
-    if (role != GS_ORIGINAL)
-        add(e, role, -1, GS_VECTOR("kept", GS_U8, met->count), v->kept.at);
+    if (e->graph.in_original_order)
+        memcpy(v->nodes.at, ids, count * sizeof *ids);
+    else
+        for (uint32_t i = 0; i < count; i++)
+            v->nodes.at[i] = e->graph.originals[ids[i]];
+    add(e, role, -1, GS_VECTOR("nodes", GS_I32, count), v->nodes.at);
+    if (role != GS_ORIGINAL) {
+        memset(v->kept.at, 1, count);
+        for (uint32_t i = 0; v->view.kept && i < count; i++)
+            v->kept.at[i] = v->view.kept[ids[i]];
+        add(e, role, -1, GS_VECTOR("kept", GS_U8, count), v->kept.at);
+    }
     for (uint32_t l = 0; l < e->sampler.layers; l++) {
         const struct gs_block *b = &v->sample.blocks[l];
 
@@ -92,11 +98,11 @@ static int add_view(struct emitter *e, const struct gs_batch *batch, enum gs_vie
     }
     if (!e->p->features)
         return 0;
-    gs_kernel.gather(v->features.at, &features, met->ids.at, met->count, v->view.scale);
-    for (uint32_t i = 0; i < met->count; i++)
+    gs_kernel.gather(v->features.at, &features, ids, count, v->view.scale);
+    for (uint32_t i = 0; role != GS_ORIGINAL && i < count; i++)
         if (!v->kept.at[i])
             memset(v->features.at + i * features.width, 0, features.width * sizeof(float));
-    add(e, role, -1, GS_MATRIX("features", GS_F32, met->count, features.width), v->features.at);
+    add(e, role, -1, GS_MATRIX("features", GS_F32, count, features.width), v->features.at);
     return 0;
 }
 

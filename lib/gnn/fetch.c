@@ -14,38 +14,32 @@ static void place_held(const struct gs_graph_share *g, const struct gs_cache *ca
                        uint32_t *nodes, uint32_t count)
 {
     const uint32_t own = g->own.nodes, first = g->first, zeros = own + cache->count;
-    uint32_t others[TILE], n_others = 0;
+    uint32_t others[TILE];
+    const uint32_t n_others = gs_kernel.outliers(others, nodes, count, -first, first, own);
 
-    for (uint32_t i = 0; i < count; i++) {
-        others[n_others] = i;
-        n_others += (nodes[i] -= first) >= own;
-    }
     for (const uint32_t *i = others; i < others + n_others; i++) {
         const uint32_t number = nodes[*i] + first;
 
-        if (number & GS_DROPPED)
-            nodes[*i] = zeros;
-        else if (gs_cache_has(cache, number))
-            nodes[*i] = own + gs_numbered_set_place(&cache->nodes, number);
-        else
-            nodes[*i] = number | ABSENT;
+        nodes[*i] =
+            number & GS_DROPPED ? zeros : gs_cache_place(cache, number, own, number | ABSENT);
     }
 }
 
 static int find_absent(struct gs_fetch *f, const struct gs_node_list *lists, size_t n_lists,
                        struct gs_err *err)
 {
-    uint64_t absent = 0;
+    f->n_absent = 0;
+    for (const struct gs_node_list *l = lists; l < lists + n_lists; l++)
+        for (uint64_t i = 0; i < l->count; i += TILE) {
+            uint32_t places[TILE];
+            const uint32_t found = gs_kernel.outliers(
+                places, l->nodes + i, (uint32_t)gs_min(TILE, l->count - i), 0, 0, ABSENT);
 
-    for (const struct gs_node_list *l = lists; l < lists + n_lists; l++) {
-        if (gs_grow(&f->absent, absent + l->count, err) < 0)
-            return -1;
-        for (uint64_t i = 0; i < l->count; i++) {
-            f->absent.at[absent] = l->nodes + i;
-            absent += l->nodes[i] >= ABSENT;
+            if (gs_grow(&f->absent, f->n_absent + found, err) < 0)
+                return -1;
+            for (uint32_t j = 0; j < found; j++)
+                f->absent.at[f->n_absent++] = l->nodes + i + places[j];
         }
-    }
-    f->n_absent = absent;
     return 0;
 }
 

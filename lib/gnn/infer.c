@@ -111,7 +111,8 @@ static int make_block(struct gs_block *b, const struct gs_graph_share *g, size_t
     if (gs_block_begin(b, NULL, (uint32_t)(end - first), err) < 0 ||
         gs_reserve(&b->sources, edges + b->count, err) < 0)
         return -1;
-    gs_graph_numbers(g, b->sources.at, g->own.sources + first_edge, edges);
+    memcpy(b->sources.at, g->own.sources + first_edge, edges * sizeof *b->sources.at);
+    gs_graph_numbers(g, b->sources.at, edges);
     for (size_t v = first; v < end; v++) {
         b->offsets.at[v - first + 1] = g->own.offsets[v + 1] - first_edge;
         b->targets.at[v - first] = b->sources.at[edges + v - first] = g->first + (uint32_t)v;

@@ -4,12 +4,10 @@
 #define GS_GNN_SAMPLE_H
 
 #include "base/idmap.h"
+#include "gnn/draw.h"
 #include "gnn/view.h"
 
 enum { GS_MAX_LAYERS = 16 };
-
-/* Added to the number of a node whose features count as zero. */
-#define GS_DROPPED (UINT32_C(1) << 31)
 
 /* The edges that one layer aggregates over, as a list of sources for each of its targets. */
 struct gs_block {
@@ -61,11 +59,6 @@ struct gs_sample {
     struct gs_block blocks[GS_MAX_LAYERS];
 };
 
-/* What an owner says about a node before it sends the list. */
-struct gs_draw_head {
-    uint32_t original, self, count;
-};
-
 struct gs_sampler {
     const struct gs_graph_share *graph;
     uint32_t layers;
@@ -73,9 +66,12 @@ struct gs_sampler {
 
     /* Scratch, which starts zeroed. */
     struct gs_idmap met;
+    struct gs_draws own, asked; /* for this rank's targets, and for those that others ask about */
+    GS_ARRAY(uint32_t) foreign, foreign_places; /* the targets that other ranks own */
     struct gs_exchange exchange;
+    struct gs_transfer transfer;
     struct gs_block served, received;
-    GS_ARRAY(struct gs_draw_head) heads, answers;
+    GS_ARRAY(struct gs_draw_head) answers;
     GS_ARRAY(uint64_t) starts;
     uint64_t *seen; /* `n_seen` empty sets of nodes */
     uint32_t n_seen;
@@ -93,9 +89,6 @@ GS_MUST_USE int gs_sample_inputs(struct gs_sampler *sampler, const struct gs_sam
 /* Parse a --fan-out list into the sampler's `layers` and `fan_out`. */
 GS_MUST_USE int gs_sampler_configure(struct gs_sampler *sampler, const char *fan_out,
                                      struct gs_err *err);
-
-/* A uniform subset of `count` distinct places below `degree`, where count < degree. */
-void gs_choose(uint32_t *places, uint32_t count, uint32_t degree, uint64_t key);
 
 void gs_sample_free(struct gs_sample *sample);
 void gs_sampler_free(struct gs_sampler *sampler);

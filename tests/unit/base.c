@@ -162,6 +162,7 @@ static void lists_are_numbered_alike_with_and_without_hashing(void **state)
             want[i] = gs_idmap_add(&plain, ids[i] = (uint32_t)gs_below(gs_random(1, i), BOUND));
             ids[i] |= i % 2 * FLAG;
         }
+        gs_idmap_add_distinct(&map, plain.ids.at, BOUND / 10);
         gs_idmap_add_all(&map, ids, COUNT, FLAG - 1);
         assert_memory_equal(ids, want, sizeof ids);
         assert_int_equal(map.count, plain.count);

@@ -7,12 +7,17 @@
 static void every_subset_of_a_short_list_is_equally_likely(void **state)
 {
     uint64_t by_members[1 << 8] = { 0 }, counts[56], cells = 0;
-    uint32_t places[3];
+    uint32_t places[3][GS_SUBSETS], counters[GS_SUBSETS], sizes[GS_SUBSETS];
 
     (void)state;
-    for (uint64_t trial = 0; trial < 56000; trial++) {
-        gs_choose(places, 3, 8, gs_random(1, trial));
-        by_members[1 << places[0] | 1 << places[1] | 1 << places[2]]++;
+    for (uint32_t s = 0; s < GS_SUBSETS; s++) {
+        counters[s] = s;
+        sizes[s] = 8;
+    }
+    for (uint64_t trial = 0; trial < 56000 / GS_SUBSETS; trial++) {
+        gs_kernel.subsets(places, 3, gs_random(1, trial), counters, sizes);
+        for (size_t s = 0; s < GS_SUBSETS; s++)
+            by_members[1 << places[0][s] | 1 << places[1][s] | 1 << places[2][s]]++;
     }
     for (unsigned members = 0; members < GS_COUNT(by_members); members++)
         if (__builtin_popcount(members) == 3)
