@@ -71,6 +71,21 @@ fail_together() {
         and (.[1].cached | min > 0)' {0,16K,64M}.jsonl
 }
 
+@test "a small cache takes the rows that training reads, even those behind another rank's nodes" {
+    gsynth graph -q --nodes 20000 --edges 100000 --features 25 --train 10 |
+        gpart -q -k 2 --part-method random -o parts
+    for size in 0 100K 64M; do
+        for epochs in 1 2; do
+            ranks 2 gtrain -q parts --fan-out -1,-1 --num-epochs $epochs --eval-every 0 \
+                --cache-size $size --log $size.$epochs -o model.shard
+        done
+    done
+    holds 'map(select(.event == "start").by_rank)[0] | (.cached | max) < (.halo | min) / 5' 100K.1
+    # What a second epoch adds is the traffic of training alone.
+    holds 'map(select(.event == "end").bytes_sent | add) | [.[1] - .[0], .[3] - .[2], .[5] - .[4]]
+        | .[0] > .[1] and .[1] == .[2]' {0,100K,64M}.{1,2}
+}
+
 @test "bf16 halves the traffic, and rounds local and remote rows alike" {
     for network in '--num-hidden 48' '--arch gcn' '--arch gat --num-heads 2'; do
         read -ra options <<<"-q --batch-size 100 --num-epochs 2 --lr 0.01 --cache-size 0 $network"

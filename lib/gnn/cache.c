@@ -18,29 +18,17 @@ uint32_t gs_cache_room(const struct gs_graph_share *g, struct gs_cache_params pa
                : (uint32_t)gs_min((params.size - index) / row_size, g->n_halo);
 }
 
-/* For each halo node, how often it is drawn when every own node draws once. */
-static void estimate(float *demands, const struct gs_graph *own, uint32_t fan_out)
-{
-    for (uint32_t v = 0; v < own->nodes; v++) {
-        const uint64_t degree = own->offsets[v + 1] - own->offsets[v];
-        const float chance = degree > fan_out ? (float)fan_out / (float)degree : 1;
-
-        for (uint64_t e = own->offsets[v]; e < own->offsets[v + 1]; e++)
-            if (own->sources[e] >= own->nodes)
-                demands[own->sources[e] - own->nodes] += chance;
-    }
-}
-
 /* The numbers, ascending, of the `count` halo nodes in most demand. */
-static uint32_t *choose(const struct gs_graph_share *g, uint32_t count, uint32_t fan_out,
-                        struct gs_err *err)
+static uint32_t *choose(const struct gs_graph_share *g, uint32_t count,
+                        struct gs_demand_params params, struct gs_err *err)
 {
-    float *demands = gs_zalloc(g->n_halo, sizeof *demands, err);
-    uint32_t *chosen = demands ? gs_alloc(count, sizeof *chosen, err) : NULL;
+    float *all = gs_demands(g, params, err);
+    uint32_t *chosen = all ? gs_alloc(count, sizeof *chosen, err) : NULL;
     uint32_t sizes[CLASSES] = { 0 }, lowest = CLASSES - 1, left = count;
 
     if (chosen) {
-        estimate(demands, &g->own, fan_out);
+        const float *demands = all + g->own.nodes;
+
         for (uint32_t i = 0; i < g->n_halo; i++)
             sizes[gs_narrow(demands[i])]++;
         while (sizes[lowest] < left)
@@ -53,7 +41,7 @@ static uint32_t *choose(const struct gs_graph_share *g, uint32_t count, uint32_t
             left -= last_class;
         }
     }
-    free(demands);
+    free(all);
     return chosen;
 }
 
@@ -86,7 +74,7 @@ int gs_cache_fill(struct gs_cache *cache, const struct gs_graph_share *g,
         return 0;
 
     const uint32_t count = gs_cache_room(g, params, row_size);
-    uint32_t *chosen = choose(g, count, params.fan_out, err);
+    uint32_t *chosen = choose(g, count, params.demand, err);
     int rc = chosen ? gs_numbered_set_init(&cache->nodes, count ? g->info.nodes : 0, err) : -1;
 
     if (rc == 0) {

@@ -4,12 +4,12 @@
 #define GS_GNN_CACHE_H
 
 #include "base/bits.h"
-#include "data/graph_share.h"
+#include "gnn/demand.h"
 #include "kernel/kernel.h"
 
 struct gs_cache_params {
-    uint64_t size;    /* in bytes, the index included; the same on all ranks */
-    uint32_t fan_out; /* of the layer that reads the rows */
+    uint64_t size; /* in bytes, the index included; the same on all ranks */
+    struct gs_demand_params demand;
 };
 
 #define GS_NO_CACHE ((struct gs_cache_params){ 0 })

@@ -6,6 +6,7 @@ lib_libgraphshard_a_SOURCES += \
     %D%/batch.c %D%/batch.h \
     %D%/cache.c %D%/cache.h \
     %D%/chain.c %D%/chain.h \
+    %D%/demand.c %D%/demand.h \
     %D%/draw.c %D%/draw.h \
     %D%/ego.c %D%/ego.h \
     %D%/emit.c %D%/emit.h \

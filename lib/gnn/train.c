@@ -75,7 +75,8 @@ static int read_data(struct trainer *t, struct gs_set *set, struct gs_err *err)
         return -1;
     /* GAT's features never travel. */
     const struct gs_cache_params cache = { s->shape.arch == GS_GAT ? 0 : s->cache_size,
-                                           t->sampler.fan_out[0] };
+                                           { s->batch_size, t->sampler.layers,
+                                             t->sampler.fan_out } };
 
     return gs_features_read(&t->features, &t->graph, set, s->shape.precision, cache, err);
 }
