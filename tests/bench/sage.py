@@ -20,11 +20,11 @@ class Network:
     train: int  # it sets the length of an epoch, not the work in a step
     epochs: int
 
-    def graph(self, scratch: Path) -> Path:
-        path = scratch / f"graph-{self.train}.shard"
+    def graph(self, scratch: Path, homophily: float | None = None) -> Path:
+        path = scratch / f"graph-{self.train}-{homophily}.shard"
         if not path.exists():
             command = ["gsynth", "graph", "-q", *GRAPH.split(), "--train", self.train, "-o", path]
-            run(command, environment())
+            run(command + (["--homophily", homophily] if homophily else []), environment())
         return path
 
     def layers(self) -> int:

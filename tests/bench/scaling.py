@@ -2,6 +2,8 @@
 
 Two cores are seldom worth twice one, since they share caches and memory. So each turn also times
 two separate runs at once: nothing that cooperates can be expected to gain more than they do.
+GraphSAGE is also run with less to send, which tells the cost of remote rows from that of keeping
+in step.
 """
 
 from collections import defaultdict
@@ -26,13 +28,20 @@ def whole(log: Path) -> float:
     return float(events(log, "end")[0]["train_seconds"])
 
 
-def halves(shard: Path) -> Path:
+def halves(shard: Path) -> list[Path]:
     parts = shard.with_suffix(".parts")
     run(["gpart", "-q", "--num-parts", 2, shard, "-o", parts], environment())
-    return parts
+    return [shard, parts]
 
 
-def scale(bench: Bench, title: str, command: list[object], data: list[Path], timer: Timer) -> None:
+def scale(
+    bench: Bench,
+    title: str,
+    command: list[object],
+    data: list[Path],
+    timer: Timer,
+    only_ranks: bool = False,
+) -> None:
     """`data` is for one rank, and for two."""
 
     def seconds(threads: int = 1, ranks: int = 1, name: str = "log") -> float:
@@ -44,8 +53,10 @@ def scale(bench: Bench, title: str, command: list[object], data: list[Path], tim
     times = defaultdict(list)
     for _ in range(3 * bench.turns):  # the clock is noisier than CPU time
         times["one"].append(seconds())
-        times["two threads"].append(seconds(threads=2))
         times["two ranks"].append(seconds(ranks=2))
+        if only_ranks:
+            continue
+        times["two threads"].append(seconds(threads=2))
         with ThreadPoolExecutor(2) as pool:
             times["two separate runs"].append(mean(pool.map(lambda n: seconds(name=n), "ab")) / 2)
     one = times.pop("one")
@@ -56,8 +67,12 @@ def scale(bench: Bench, title: str, command: list[object], data: list[Path], tim
 
 def compare(bench: Bench) -> None:
     graph, triples = sage.DEFAULT.graph(bench.scratch), kge.pack(bench.scratch)
+    uncut = sage.DEFAULT.graph(bench.scratch, homophily=1)
     clients, cnn = fed.TASKS["cnn"].pack(bench.scratch), fed.TASKS["cnn"].command()
     command: list[object] = ["gtrain", "-q", "--num-epochs", 4]
-    scale(bench, "GraphSAGE", command, [graph, halves(graph)], after_first("epoch"))
-    scale(bench, "DistMult", kge.command("DistMult", 300), [triples, halves(triples)], whole)
+    roomy, data, epochs = [*command, "--cache-size", "128M"], halves(graph), after_first("epoch")
+    scale(bench, "GraphSAGE", command, data, epochs)
+    scale(bench, "GraphSAGE, whole halo cached", roomy, data, epochs, only_ranks=True)
+    scale(bench, "GraphSAGE, no link cut", command, halves(uncut), epochs, only_ranks=True)
+    scale(bench, "DistMult", kge.command("DistMult", 300), halves(triples), whole)
     scale(bench, "Federated CNN", cnn, [clients, clients], after_first("round"))
