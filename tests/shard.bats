@@ -11,6 +11,13 @@ load common
     gshow --json g.parts | holds '.kind == "graph" and .parts == 3 and .nodes == 300 and .edges == 3000'
 }
 
+@test "a tensor of many blocks is whole when written at once" {
+    gsynth graph -q --nodes 4000 --features 100 --train 4000 -o g.shard
+    gsample -q g.shard --features --batch-size 4000 --num-epochs 1 -o batch.shard
+    gshow -q --check batch.shard >/dev/null
+    (($(stat -c %s batch.shard) > 4000 * 400))
+}
+
 @test "a flipped bit in any byte of a record is noticed" {
     gsynth graph --nodes 3 --features 1 --classes 2 -o g.shard
     numpy 'data = open("g.shard", "rb").read()

@@ -1,5 +1,7 @@
 #include "gnn/cache.h"
 
+#include <string.h>
+
 #include "comm/comm.h"
 
 /* Demands are sorted into classes by their upper bits, which is precise enough to choose by. */
@@ -18,10 +20,18 @@ uint32_t gs_cache_room(const struct gs_graph_share *g, struct gs_cache_params pa
                : (uint32_t)gs_min((params.size - index) / row_size, g->n_halo);
 }
 
-/* The numbers, ascending, of the `count` halo nodes in most demand. */
+/* Collective. The numbers, ascending, of the `count` halo nodes in most demand. */
 static uint32_t *choose(const struct gs_graph_share *g, uint32_t count,
                         struct gs_demand_params params, struct gs_err *err)
 {
+    uint64_t must_choose = count > 0 && count < g->n_halo;
+
+    gs_comm_max_counts(&must_choose, 1);
+    if (!must_choose) {
+        uint32_t *copy = gs_alloc(count, sizeof *copy, err);
+
+        return copy ? memcpy(copy, g->halo, count * sizeof *copy) : NULL;
+    }
     float *all = gs_demands(g, params, err);
     uint32_t *chosen = all ? gs_alloc(count, sizeof *chosen, err) : NULL;
     uint32_t sizes[CLASSES] = { 0 }, lowest = CLASSES - 1, left = count;

@@ -2,6 +2,7 @@
 #include "gnn/sample.h"
 #include "comm/comm.h"
 #include "gnn/batch.h"
+#include "gnn/demand.h"
 #include "graphs.h"
 
 static void every_subset_of_a_short_list_is_equally_likely(void **state)
@@ -84,6 +85,71 @@ static void masking_comes_before_drawing(void **state)
 {
     (void)state;
     check_star(100, 25, 70);
+}
+
+/* A seed must go on giving the samples that it has given: by Floyd's algorithm up to a fan-out of
+ * 64, and by the start of a permutation beyond. */
+static void samples_follow_their_definition(void **state)
+{
+    enum { DEGREE = 90, KEY = 5 };
+    const uint32_t hub = DEGREE;
+    const uint64_t key = gs_random(gs_random(KEY, 0), hub);
+    const struct gs_permutation order = gs_permutation(key, DEGREE);
+    struct gs_edge edges[DEGREE];
+    struct gs_graph_share graph;
+    struct gs_sampler sampler = { .graph = &graph, .layers = 1 };
+    struct gs_sample sample = { 0 };
+    struct gs_view view = { 0 };
+
+    (void)state;
+    for (uint32_t u = 0; u < DEGREE; u++)
+        edges[u] = (struct gs_edge){ u, hub };
+    share_of_edges(&graph, DEGREE + 1, edges, DEGREE);
+    must(gs_view_make(&view, &graph, &(struct gs_drop){ 0 }, false, NULL, &err));
+    for (uint32_t count = 0; count <= DEGREE; count++) {
+        bool taken[DEGREE] = { false };
+
+        sampler.fan_out[0] = count;
+        must(gs_sample_draw(&sampler, &sample, &view, &hub, 1, KEY, &err));
+        assert_int_equal(gs_block_edges(&sample.blocks[0]), count);
+        for (uint64_t j = 0, newest = DEGREE - count; j < count; j++, newest++) {
+            const uint64_t drawn = gs_below(gs_random(key, j), newest + 1),
+                           floyds = taken[drawn] ? newest : drawn;
+
+            taken[floyds] = true;
+            assert_int_equal(sample.blocks[0].sources.at[j], count == DEGREE ? j
+                                                             : count <= 64   ? floyds
+                                                                           : gs_permute(&order, j));
+        }
+    }
+    gs_sample_free(&sample);
+    gs_sampler_free(&sampler);
+    gs_graph_share_free(&graph);
+}
+
+/* A tree of 61 nodes: the root, the one training node, has 10 children, and each of those has 5. */
+static void demand_flows_from_training_nodes_through_the_fan_outs(void **state)
+{
+    enum { NODES = 61 };
+    static const uint32_t fan_out[] = { 2, 4 };
+    struct gs_edge edges[NODES - 1];
+    struct gs_graph_share graph;
+
+    (void)state;
+    for (uint32_t u = 1; u < NODES; u++)
+        edges[u - 1] = (struct gs_edge){ u, u <= 10 ? 0 : 1 + u % 10 };
+    share_of_edges(&graph, NODES, edges, NODES - 1);
+    graph.own.split[0] = GS_TRAIN;
+    graph.info.split_sizes[GS_TRAIN] = 1;
+    float *demands = gs_demands(&graph, (struct gs_demand_params){ 1000, 2, fan_out }, &err);
+    const double any = 0.25 / NODES, child_as_target = any + 4.0 / 10;
+
+    check(demands, "%s", err.text);
+    assert_near(demands[0], 1 + any, 1e-6);
+    assert_near(demands[1], child_as_target + 2.0 / 10, 1e-6);
+    assert_near(demands[NODES - 1], any + any * 4 / 5 + child_as_target * 2 / 5, 1e-6);
+    free(demands);
+    gs_graph_share_free(&graph);
 }
 
 static bool is_edge(const struct gs_graph *g, uint32_t source, uint32_t target)
@@ -170,6 +236,8 @@ int main(void)
         cmocka_unit_test(every_subset_of_a_short_list_is_equally_likely),
         cmocka_unit_test(neighbours_are_uniform_and_never_repeated),
         cmocka_unit_test(masking_comes_before_drawing),
+        cmocka_unit_test(samples_follow_their_definition),
+        cmocka_unit_test(demand_flows_from_training_nodes_through_the_fan_outs),
         cmocka_unit_test(blocks_nest_and_take_the_fan_out_input_layer_first),
         cmocka_unit_test(an_epoch_takes_each_training_node_once_and_extras_from_all),
     };
