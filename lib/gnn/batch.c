@@ -65,6 +65,24 @@ int gs_batches_init(struct gs_batches *b, const struct gs_graph_share *g, uint64
     return with == GS_AS_MANY_AGAIN ? gs_index_originals(&b->by_original, g, err) : 0;
 }
 
+/* The training nodes lie far apart, so a run of them is asked for before one is used. */
+static void add_labelled(const struct gs_batches *b, struct gs_idmap *seeds,
+                         const struct gs_permutation *order, uint64_t first, uint64_t end)
+{
+    enum { RUN = 64 };
+
+    for (; first < end; first += RUN) {
+        const size_t count = gs_min(RUN, end - first);
+        const uint32_t *indices[RUN];
+
+        for (size_t i = 0; i < count; i++)
+            __builtin_prefetch(indices[i] = b->training + gs_permute(order, first + i));
+        for (size_t i = 0; i < count; i++)
+            if (*indices[i] != GS_NO_ID)
+                gs_idmap_add(seeds, b->graph->first + *indices[i]);
+    }
+}
+
 static void add_extra(struct gs_batches *b, struct gs_batch *batch, uint32_t index)
 {
     struct gs_batch_lists *l = &b->lists[batch->step % 2];
@@ -104,12 +122,7 @@ int gs_batches_get(struct gs_batches *b, uint64_t step, struct gs_batch *batch, 
     if (gs_idmap_reset(&l->seeds, gs_min(batch->size + batch->extra_size, b->graph->own.nodes),
                        err) < 0)
         return -1;
-    for (uint64_t i = first; i < first + batch->size; i++) {
-        uint32_t index = b->training[gs_permute(&order, i)];
-
-        if (index != GS_NO_ID)
-            gs_idmap_add(&l->seeds, b->graph->first + index);
-    }
+    add_labelled(b, &l->seeds, &order, first, first + batch->size);
     batch->n_labelled = l->seeds.count;
     if (b->with == GS_AS_MANY_AGAIN)
         draw_extra(b, batch);

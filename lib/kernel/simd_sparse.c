@@ -29,28 +29,56 @@ GS_INLINE vfloat load_from(const char *row, size_t v, bool whole, size_t n,
 #endif
 }
 
-/* Up to WINDOW items of one list. */
-struct piece {
-    const char *const *rows; /* and SCOUT more */
-    const float *weights;
-    size_t count, weight_step;
-    float factor;
-    bool add;
+/* Some columns of all lists: `n` from `column` on. */
+struct panel {
+    const struct gs_rows *rows;
+    struct gs_lists lists;
+    size_t count, column, n;
+    float scale;
+    unsigned how;
 };
 
-/* Columns [column, column + n), where n needs exactly `vectors` vectors. How many rows are on their
- * way at once depends on how few instructions each takes. */
-GS_INLINE void sum_panel(float *out, struct piece p, enum gs_precision precision, size_t column,
-                         size_t n, size_t vectors)
+/* Where the panel starts in the rows of the items [first, end), and of some after. */
+struct window {
+    uint64_t first, end;
+    const char *rows[WINDOW + SCOUT];
+};
+
+static void move_window(struct window *w, const struct panel *p, uint64_t first)
 {
-    const size_t whole = vectors - 1, rest = n - whole * LANES, size = gs_precision_size(precision);
-    vfloat sums[PANEL] = { 0 };
+    const struct gs_rows rows = *p->rows;
+    const uint32_t *items = p->lists.items + first;
+    const size_t left = p->lists.offsets[p->count] - first, known = gs_min(left, WINDOW + SCOUT),
+                 size = gs_row_size(&rows), skip = p->column * gs_precision_size(rows.precision);
+    const char *near = (const char *)rows.near + skip;
+    uint32_t largest = 0;
 
-    for (const char *const *end = p.rows + p.count; p.rows < end;
-         p.rows++, p.weights += p.weight_step) {
-        const char *row = p.rows[0] + column * size, *later = p.rows[AHEAD] + column * size;
+    w->first = first;
+    w->end = first + gs_min(left, WINDOW);
+    /* First as if all rows were near, which vectors can do. */
+#pragma omp simd reduction(max : largest)
+    for (size_t i = 0; i < known; i++) {
+        largest = items[i] > largest ? items[i] : largest;
+        w->rows[i] = near + (uint64_t)items[i] * (uint32_t)size;
+    }
+    for (size_t i = 0; (largest >= rows.n_near || size > UINT32_MAX) && i < known; i++)
+        w->rows[i] = (const char *)gs_row_at(&rows, items[i]) + skip;
+    for (size_t i = known; i < w->end - first + SCOUT; i++)
+        w->rows[i] = near;
+}
 
-        __builtin_prefetch(p.rows[SCOUT] + column * size);
+/* How many rows are on their way at once depends on how few instructions each takes. */
+GS_INLINE void add_rows(vfloat sums[PANEL], const char *const *rows, size_t count,
+                        const float *weights, size_t n, size_t vectors, enum gs_precision precision)
+{
+    static const float one = 1;
+    const size_t size = gs_precision_size(precision), step = weights != NULL;
+
+    weights = weights ? weights : &one;
+    for (const char *const *end = rows + count; rows < end; rows++, weights += step) {
+        const char *row = rows[0], *later = rows[AHEAD];
+
+        __builtin_prefetch(rows[SCOUT]);
 #pragma GCC unroll 14
         for (size_t j = LINE; j < vectors * LANES * size; j += LINE)
             __builtin_prefetch(later + j);
@@ -59,83 +87,61 @@ GS_INLINE void sum_panel(float *out, struct piece p, enum gs_precision precision
         __asm__ volatile("" : "+r"(row));
 #pragma GCC unroll 14
         for (size_t j = 0; j < vectors; j++)
-            sums[j] += *p.weights * load_from(row, j, j < whole, rest, precision);
+            sums[j] += *weights * load_from(row, j, j + 1 < vectors, n - j * LANES, precision);
     }
+}
+
+/* The panel needs exactly `vectors` vectors. A list longer than the window is summed in pieces. */
+GS_INLINE void sum_panel(float *out, const struct panel *panel, size_t vectors,
+                         enum gs_precision precision)
+{
+    const struct panel p = *panel;
+    const size_t width = p.rows->width;
+    struct window w;
+
+    move_window(&w, panel, p.lists.offsets[0]);
+    for (size_t i = 0; i < p.count; i++, out += width) {
+        const uint64_t first = p.lists.offsets[i], end = p.lists.offsets[i + 1];
+        const float factor =
+            p.how & GS_AVERAGE && end > first ? p.scale / (float)(end - first) : p.scale;
+
+        for (uint64_t e = first; e == first || e < end; e += WINDOW) {
+            const size_t length = gs_min(end - e, WINDOW);
+            const bool add = p.how & GS_ADD || e > first;
+
+            if (e + length > w.end)
+                move_window(&w, panel, e);
+            vfloat sums[PANEL] = { 0 };
+
+            add_rows(sums, w.rows + (e - w.first), length,
+                     p.lists.weights ? p.lists.weights + e : NULL, p.n, vectors, precision);
 #pragma GCC unroll 14
-    for (size_t j = 0; j < vectors; j++) {
-        float *to = out + column + j * LANES;
-        const size_t lanes = j < whole ? LANES : rest;
+            for (size_t j = 0; j < vectors; j++) {
+                float *to = out + j * LANES;
+                const size_t lanes = j + 1 < vectors ? LANES : p.n - j * LANES;
 
-        store_some(to, p.add ? load_some(to, lanes) + sums[j] * p.factor : sums[j] * p.factor,
-                   lanes);
-    }
-}
-
-GS_INLINE void sum_piece(float *out, struct piece p, enum gs_precision precision, size_t width)
-{
-    for (size_t column = 0; column < width; column += PANEL * LANES) {
-        const size_t n = gs_min(width - column, PANEL * LANES);
-
-        /* A constant number of vectors lets the sums stay in registers. */
-        /* clang-format off */
-#define CASE(v) case v: sum_panel(out, p, precision, column, n, v); break
-        switch (gs_ceil_div(n, LANES)) {
-            CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); CASE(7);
-            CASE(8); CASE(9); CASE(10); CASE(11); CASE(12); CASE(13); CASE(14);
+                store_some(to, add ? load_some(to, lanes) + sums[j] * factor : sums[j] * factor,
+                           lanes);
+            }
         }
-        /* clang-format on */
     }
-}
-
-/* The rows of the items [first, end), of all the `count` that there are; and of some after. */
-struct window {
-    uint64_t first, end;
-    const char *rows[WINDOW + SCOUT];
-};
-
-static void move_window(struct window *w, const struct gs_rows *table, const uint32_t *items,
-                        uint64_t first, uint64_t count)
-{
-    const struct gs_rows rows = *table;
-    const size_t known = gs_min(count - first, WINDOW + SCOUT), size = gs_row_size(&rows);
-
-    w->first = first;
-    w->end = gs_min(first + WINDOW, count);
-    if (!rows.far && size <= UINT32_MAX) {
-#pragma omp simd
-        for (size_t i = 0; i < known; i++)
-            w->rows[i] = (const char *)rows.near + (uint64_t)items[first + i] * (uint32_t)size;
-    } else {
-        for (size_t i = 0; i < known; i++)
-            w->rows[i] = gs_row_at(&rows, items[first + i]);
-    }
-    for (size_t i = known; i < w->end - first + SCOUT; i++)
-        w->rows[i] = rows.near;
 }
 
 GS_INLINE void aggregate_from(float *out, const struct gs_rows *rows, enum gs_precision precision,
                               struct gs_lists lists, size_t count, float scale, unsigned how)
 {
-    static const float one = 1;
-    const size_t width = rows->width;
-    struct window w;
+    for (size_t column = 0; column < rows->width; column += PANEL * LANES) {
+        const size_t n = gs_min(rows->width - column, PANEL * LANES);
+        const struct panel p = { rows, lists, count, column, n, scale, how };
 
-    move_window(&w, rows, lists.items, lists.offsets[0], lists.offsets[count]);
-    for (size_t i = 0; i < count; i++, out += width) {
-        const uint64_t first = lists.offsets[i], end = lists.offsets[i + 1];
-        const float factor = how & GS_AVERAGE && end > first ? scale / (float)(end - first) : scale;
-
-        for (uint64_t e = first; e == first || e < end; e += WINDOW) {
-            const size_t length = gs_min(end - e, WINDOW);
-
-            if (e + length > w.end)
-                move_window(&w, rows, lists.items, e, lists.offsets[count]);
-            sum_piece(out,
-                      (struct piece){ w.rows + (e - w.first),
-                                      lists.weights ? lists.weights + e : &one, length,
-                                      lists.weights != NULL, factor, how & GS_ADD || e > first },
-                      precision, width);
+        /* A constant number of vectors lets the sums stay in registers. */
+        /* clang-format off */
+#define CASE(v) case v: sum_panel(out + column, &p, v, precision); break
+        switch (gs_ceil_div(n, LANES)) {
+            CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); CASE(7);
+            CASE(8); CASE(9); CASE(10); CASE(11); CASE(12); CASE(13); CASE(14);
         }
+        /* clang-format on */
     }
 }
 
