@@ -1,6 +1,7 @@
 lib_libgraphshard_a_SOURCES += \
     %D%/arch.c %D%/arch.h \
     %D%/candidates.c %D%/candidates.h \
+    %D%/crop.c \
     %D%/finish.c %D%/finish.h \
     %D%/fuse.c \
     %D%/ids.c %D%/ids.h \

@@ -1,5 +1,6 @@
 /* A plan is a network made ready for batches of one shape. The operators turn its nodes into steps
- * on values of known shapes, fuse.c joins steps, and memory.c places the values in one arena.
+ * on values of known shapes, fuse.c joins steps, crop.c spares them the entries that nothing reads,
+ * and memory.c places the values in one arena.
  *
  * A step whose inputs are all constants is run at once, on the host, and its output is a constant
  * too. A value's shape is one, so arithmetic on shapes leaves no step behind. */
@@ -21,6 +22,8 @@ struct gs_storage {
     bool needs_gradient;
     uint32_t readers, writers, writer; /* counts of steps, and the number of the last to write */
     struct gs_extent values, gradient;
+    struct gs_crop read; /* includes all that is read of it; the period is 0 before any reader */
+    bool cropped;        /* it holds only that */
 
     /* A constant, in the host's memory and where operations read it. */
     const float *known, *uploaded;
@@ -43,6 +46,9 @@ struct gs_step_type {
     void (*forward)(const struct gs_step *s, const struct gs_addresses *at);
     /* It may overwrite dy, and sets the dx from the last to the first. Only y[0] has a gradient. */
     void (*backward)(const struct gs_step *s, const struct gs_addresses *at);
+    /* Optional. Make the step give only a crop of y[0]'s storage, which will hold nothing else, or
+     * return false. It may append one step, which prepares x[0]. */
+    bool (*crop)(struct gs_plan *p, struct gs_step *s, struct gs_crop crop);
     bool adds;     /* it heeds `add`. Other types have compact inputs, and are never asked to add */
     bool scatters; /* it always adds */
     bool in_place; /* y[0] may be x[0], and dy may be dx[0] */
@@ -142,8 +148,9 @@ struct gs_value gs_plan_step(struct gs_plan *p, struct gs_step step, const void 
 bool gs_plan_wants(const struct gs_plan *p, const struct gs_node *node, size_t i);
 void gs_plan_set_output(struct gs_plan *p, const struct gs_node *node, size_t i, struct gs_value v);
 
-/* fuse.c, which also drops the steps that the output does not need; and then memory.c */
+/* fuse.c, which also drops the steps that the output does not need; then crop.c and memory.c */
 void gs_plan_fuse(struct gs_plan *p);
+GS_MUST_USE int gs_plan_crop(struct gs_plan *p, struct gs_err *err);
 GS_MUST_USE int gs_plan_memory(struct gs_plan *p, struct gs_err *err);
 
 void gs_plan_free(struct gs_plan *p);

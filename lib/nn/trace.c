@@ -122,5 +122,5 @@ int gs_net_plan(const struct gs_net *net, struct gs_plan *p, const struct gs_net
         return gs_fail(err, "the network gives %zu values for a batch with %u targets of %u",
                        gs_value_count(&p->output), batch->outputs, net->problem.classes);
     gs_plan_fuse(p);
-    return p->failed ? -1 : gs_plan_memory(p, err);
+    return p->failed || gs_plan_crop(p, err) < 0 ? -1 : gs_plan_memory(p, err);
 }

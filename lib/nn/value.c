@@ -164,3 +164,35 @@ bool gs_value_try_reshape(struct gs_value *v, const struct gs_value *shape)
     *v = y;
     return true;
 }
+
+struct gs_value gs_value_crop(struct gs_value v, size_t axis, struct gs_crop crop)
+{
+    v = gs_value_unsqueeze(v, axis);
+    v.dims[axis] = v.dims[axis + 1] / crop.period;
+    v.strides[axis] = v.strides[axis + 1] * crop.period;
+    return gs_value_slice(v, axis + 1, crop.first, crop.count, 1);
+}
+
+size_t gs_value_crop_axis(const struct gs_value *v, struct gs_crop *crop)
+{
+    for (size_t d = 0; v->rank < GS_MAX_RANK && d < v->rank; d++) {
+        const size_t stride = v->strides[d];
+
+        if (stride && v->dims[d] * stride % crop->period == 0 && crop->period % stride == 0 &&
+            crop->first % stride == 0 && crop->count % stride == 0) {
+            *crop = (struct gs_crop){ crop->period / stride, crop->first / stride,
+                                      crop->count / stride };
+            return d;
+        }
+    }
+    return v->rank;
+}
+
+struct gs_value gs_value_within(struct gs_value v, struct gs_crop crop)
+{
+    for (size_t d = 0; d < v.rank; d++)
+        if (v.strides[d] >= crop.period)
+            v.strides[d] = v.strides[d] / crop.period * crop.count;
+    v.offset = v.offset / crop.period * crop.count + v.offset % crop.period - crop.first;
+    return v;
+}

@@ -62,4 +62,19 @@ struct gs_value gs_value_broadcast(struct gs_value v, const struct gs_value *sha
 /* Give it another shape with as many entries, unless its strides forbid that. */
 bool gs_value_try_reshape(struct gs_value *v, const struct gs_value *shape);
 
+/* The indices i for which i % period lies in [first, first + count). */
+struct gs_crop {
+    size_t period, first, count;
+};
+
+/* Keep only these indices of an axis, which becomes two: the periods, and the indices in each. */
+struct gs_value gs_value_crop(struct gs_value v, size_t axis, struct gs_crop crop);
+
+/* Turn a crop of v's storage into one of the axis that it returns, for gs_value_crop. Returns
+ * v->rank if there is no such axis. */
+size_t gs_value_crop_axis(const struct gs_value *v, struct gs_crop *crop);
+
+/* The same entries, once their storage holds only a crop that includes them. */
+struct gs_value gs_value_within(struct gs_value v, struct gs_crop crop);
+
 #endif

@@ -22,7 +22,15 @@ static void backward(const struct gs_step *s, const struct gs_addresses *at)
                false);
 }
 
-const struct gs_step_type gs_dropout_step = { forward, backward, .in_place = true };
+static bool crop(struct gs_plan *p, struct gs_step *s, struct gs_crop kept)
+{
+    if (!gs_step_crop_rows(p, s, kept, 1))
+        return false;
+    ((struct gs_apply_dropout *)s->attributes)->count = gs_value_count(s->y);
+    return true;
+}
+
+const struct gs_step_type gs_dropout_step = { forward, backward, crop, .in_place = true };
 
 /* Without a training_mode it drops too, since PyTorch leaves that input out for attention. */
 struct gs_value gs_plan_dropout(struct gs_plan *p, const struct gs_node *node,

@@ -103,8 +103,22 @@ static void backward(const struct gs_step *s, const struct gs_addresses *at)
     }
 }
 
-const struct gs_step_type gs_map_step = { forward, backward, .adds = true, .in_place = true,
-                                          .folds = true };
+static bool crop(struct gs_plan *p, struct gs_step *s, struct gs_crop of_storage)
+{
+    struct gs_crop of_axis = of_storage;
+    const size_t axis = gs_value_crop_axis(s->y, &of_axis);
+
+    (void)p;
+    if (axis == s->y->rank)
+        return false;
+    for (struct gs_value *x = s->x; x->storage; x++)
+        *x = gs_value_crop(*x, axis, of_axis);
+    s->y[0] = gs_value_within(gs_value_crop(s->y[0], axis, of_axis), of_storage);
+    return true;
+}
+
+const struct gs_step_type gs_map_step = { forward,      backward,         crop,
+                                          .adds = true, .in_place = true, .folds = true };
 
 void gs_map_step_prepare(const struct gs_plan *p, struct gs_step *s, enum gs_function f)
 {
@@ -233,4 +247,19 @@ struct gs_value gs_plan_dense(struct gs_plan *p, struct gs_value x)
 struct gs_value gs_plan_compact(struct gs_plan *p, struct gs_value x)
 {
     return gs_value_is_compact(&x) ? x : gs_plan_map(p, GS_F_SCALE, x, GS_NO_VALUE);
+}
+
+bool gs_step_crop_rows(struct gs_plan *p, struct gs_step *s, struct gs_crop crop, size_t width)
+{
+    const struct gs_value flat = {
+        1, { gs_value_count(s->x) }, { 1 }, s->x->offset, s->x->storage, s->x->type
+    };
+    const uint32_t storage = s->y->storage;
+
+    if (crop.period % width || crop.first % width || crop.count % width)
+        return false;
+    s->y[0] = s->x[0] = gs_plan_dense(p, gs_value_crop(flat, 0, crop));
+    s->y->storage = storage;
+    s->y->offset = 0;
+    return true;
 }

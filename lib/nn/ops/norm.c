@@ -31,7 +31,19 @@ static void backward(const struct gs_step *s, const struct gs_addresses *at)
            at->dx[2]);
 }
 
-const struct gs_step_type gs_norm_step = { forward, backward, .in_place = true };
+static bool crop(struct gs_plan *p, struct gs_step *s, struct gs_crop kept)
+{
+    struct gs_standardize_groups *n = s->attributes;
+    const size_t width = n->pixels * n->channels;
+
+    if (!gs_step_crop_rows(p, s, kept, width))
+        return false;
+    n->samples = gs_value_count(s->y) / width;
+    s->y[1] = gs_plan_value(p, GS_DIMS(n->samples * n->groups, 2));
+    return true;
+}
+
+const struct gs_step_type gs_norm_step = { forward, backward, crop, .in_place = true };
 
 static struct gs_value vector(struct gs_plan *p, struct gs_value x, size_t count)
 {

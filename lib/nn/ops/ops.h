@@ -39,6 +39,9 @@ struct gs_value gs_plan_compact(struct gs_plan *p, struct gs_value x);
 struct gs_value gs_plan_common_shape(struct gs_plan *p, struct gs_value a, struct gs_value b);
 struct gs_value gs_plan_broadcast(struct gs_plan *p, struct gs_value x, struct gs_value shape);
 
+/* gs_step_type.crop for a step that turns each row of a compact x[0] into that row of y[0]. */
+bool gs_step_crop_rows(struct gs_plan *p, struct gs_step *s, struct gs_crop crop, size_t width);
+
 /* Set what a map step keeps and detaches, from its function and its inputs. */
 void gs_map_step_prepare(const struct gs_plan *p, struct gs_step *s, enum gs_function f);
 

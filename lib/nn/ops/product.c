@@ -75,8 +75,6 @@ static void backward(const struct gs_step *s, const struct gs_addresses *at)
         multiply((struct matrices){ a.v, at->dx[0], false }, dy, transposed(b), at->add[0]);
 }
 
-const struct gs_step_type gs_matmul_step = { forward, backward, .adds = true };
-
 static bool needs_gradient(const struct gs_plan *p, const struct gs_value *v)
 {
     return v->storage && gs_plan_storage(p, v)->needs_gradient;
@@ -92,6 +90,21 @@ static struct gs_value as_matrices(struct gs_plan *p, struct gs_value x, struct 
         return gs_plan_dense(p, x);
     return x;
 }
+
+static bool crop(struct gs_plan *p, struct gs_step *s, struct gs_crop kept)
+{
+    struct gs_value *y = s->y;
+
+    if (gs_value_crop_axis(y, &kept) != 2)
+        return false;
+    y->dims[2] = y->dims[2] / kept.period * kept.count;
+    *y = gs_value_dense(*y);
+    s->x[0] = as_matrices(p, gs_value_crop(s->x[0], 2, kept),
+                          GS_DIMS(y->dims[0], y->dims[1], y->dims[2], s->x->dims[3]));
+    return true;
+}
+
+const struct gs_step_type gs_matmul_step = { forward, backward, crop, .adds = true };
 
 /* Both have at least two axes. */
 static struct gs_value matrix_products(struct gs_plan *p, struct gs_value a, struct gs_value b)

@@ -17,10 +17,20 @@ static void backward(const struct gs_step *s, const struct gs_addresses *at)
     GS_RUN(gs_row_softmax_backward, r->rows, r->width, at->dx[0], at->dy, at->y[0], r->log);
 }
 
+static bool crop(struct gs_plan *p, struct gs_step *s, struct gs_crop kept)
+{
+    struct gs_row_softmax *r = s->attributes;
+
+    if (!gs_step_crop_rows(p, s, kept, r->width))
+        return false;
+    r->rows = gs_value_count(s->y) / r->width;
+    return true;
+}
+
 static struct gs_value softmax(struct gs_plan *p, const struct gs_node *node,
                                const struct gs_value *x)
 {
-    static const struct gs_step_type type = { forward, backward, .in_place = true };
+    static const struct gs_step_type type = { forward, backward, crop, .in_place = true };
     const bool old = gs_node_is_before(node, 13);
     const size_t axis = gs_plan_axis(p, gs_node_integer(node, "axis", old ? 1 : -1), x->rank);
     const size_t first = old ? axis : x->rank - 1;

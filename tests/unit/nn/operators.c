@@ -165,6 +165,29 @@ static const char *const cases[] = {
     "Trilu 2x3x4 #1 upper=0 | 2x3x4",
     "gs.SqueezeIf 3x1x4 #1 axes=1; gs.SplitAt $3 #-1 #3 axis=1 | 3x1",
     "gs.Bernoulli 4x5 (0.6); Mul $1 $3 | 4x5",
+
+    "Tanh 3x4x5; Dropout $2 (0.3); Gather $4 #2 axis=1 | 3x5",
+};
+
+/* Cases that read only a part of what their nodes compute. After the second bar come the entries
+ * that the steps still write as their first outputs, copies included. */
+static const char *const cropped[] = {
+    "Tanh 3x4x5; Add $2 4x1; Gather $4 #2 axis=1 | 3x5 | 45",
+    "Tanh 6x2x3; Slice $2 [2] [4] | 2x2x3 | 24",
+    "Transpose 3x4x2; Tanh $2; Gather $3 #-1 axis=1 | 2x3 | 12",
+    "Tanh 2x8; Gather $2 #1 axis=1; Gather $2 #3 axis=1; Mul $4 $6 | 2 | 8",
+    "Tanh 4x4; Gather $2 #1 axis=0; Gather $2 #1 axis=1; Mul $4 $6 | 4 | 20",
+    "MatMul 2x6x3 3x4; Add $3 4; Slice $5 [1] [3] [1] | 2x2x4 | 44",
+    "MatMul 5x3 3x4; Gather $3 #1 axis=1 | 5 | 25",
+    "Softmax 2x4x5; Gather $2 #3 axis=1 | 2x5 | 30",
+    "Softmax 2x4x5; Gather $2 #3 axis=2 | 2x4 | 48",
+    "LayerNormalization 2x4x5 5 5; Gather $4 #0 axis=1 | 2x5 | 30",
+    "BatchNormalization 4x3 3 3 [0,0,0] [1,1,1] training_mode=1; Gather $6 #1 | 3 | 15",
+    "Mul 2x4x5 $1; ReduceMean $2 [2]; Sqrt $4; Div $1 $5; Gather $6 #1 axis=1 | 2x5 | 34",
+    ("Tanh 2x4x6; MatMul $2 6x6; Reshape $4 [2,4,2,3]; Transpose $6 perm=0,2,1,3; "
+     "Reshape $2 $5; Transpose $8 perm=0,2,3,1; Transpose $8 perm=0,2,1,3; MatMul $7 $9; "
+     "Softmax $11; MatMul $12 $10; Transpose $13 perm=0,2,1,3; Reshape $14 [2,4,6]; Add $16 $2; "
+     "Gather $17 #0 axis=1 | 2x6 | 156"),
 };
 
 enum { MOST = 32 };
@@ -299,9 +322,37 @@ static void check_tensor(struct trial *t, const struct gs_tensor *tensor, const 
     check(4 * smooth >= 3 * tries, "%s was hardly tested", tensor->name);
 }
 
-static void gradients_match(void **state)
+static void check_steps(struct trial *t, size_t steps)
 {
-    char *copy = strdup(*state), *rest = copy, *nodes = strsep(&rest, "|");
+    assert_int_equal(t->work.plan->n_steps, steps);
+}
+
+/* The output must be that of the plan as it was traced. */
+static void check_crops(struct trial *t, size_t entries)
+{
+    struct gs_workspace *whole = allocate(1, sizeof *whole);
+    const struct gs_plan *p = t->work.plan;
+    size_t written = 0;
+
+    must(gs_net_trace(&t->net, whole->plans, t->work.batch, &err));
+    must(gs_plan_memory(whole->plans, &err));
+    for (uint32_t i = 1; i <= whole->plans->n_storages; i++)
+        whole->plans->storages.at[i].uploaded = whole->plans->storages.at[i].known;
+    whole->plans->ready = true;
+    must(gs_net_forward(&t->net, whole, t->weights, t->work.batch, &err));
+    for (size_t i = 0; i < gs_value_count(&p->output); i++)
+        assert_near(t->work.logits[i], whole->logits[i], 1e-6);
+    for (uint32_t i = 0; i < p->n_steps; i++)
+        written += gs_value_places(p->steps.at[i].y);
+    assert_int_equal(written, entries);
+    gs_workspace_free(whole);
+    free(whole);
+}
+
+/* `check_plan` is given the number after the second bar. */
+static void run_case(const char *text, void (*check_plan)(struct trial *, size_t))
+{
+    char *copy = strdup(text), *rest = copy, *nodes = strsep(&rest, "|");
     const struct gs_shape shape = read_shape(strsep(&rest, "|") + 1);
     struct trial *t = allocate(1, sizeof *t);
     const struct gs_params *params = &t->net.params;
@@ -324,7 +375,7 @@ static void gradients_match(void **state)
     assert_int_equal(t->work.plan->output.rank, shape.rank);
     assert_memory_equal(t->work.plan->output.dims, shape.dims, shape.rank * sizeof *shape.dims);
     if (rest)
-        assert_int_equal(t->work.plan->n_steps, strtoul(rest, NULL, 10));
+        check_plan(t, strtoul(rest, NULL, 10));
     for (size_t i = 0; i < gs_value_count(&t->work.plan->output); i++)
         t->work.dlogits[i] = mixture(i);
     gs_fill_uniform(gradients, params->size, 100, 6); /* which must be overwritten */
@@ -341,6 +392,16 @@ static void gradients_match(void **state)
     gs_net_free(&t->net);
     free(t);
     free(copy);
+}
+
+static void gradients_match(void **state)
+{
+    run_case(*state, check_steps);
+}
+
+static void crops_change_no_result(void **state)
+{
+    run_case(*state, check_crops);
 }
 
 static bool has_case(const char *name)
@@ -362,11 +423,15 @@ static void every_operator_has_a_case(void **state)
 
 int main(void)
 {
-    struct CMUnitTest tests[1 + GS_COUNT(cases)] = { cmocka_unit_test(every_operator_has_a_case) };
+    struct CMUnitTest tests[1 + GS_COUNT(cases) + GS_COUNT(cropped)] = { cmocka_unit_test(
+        every_operator_has_a_case) };
 
     for (size_t i = 0; i < GS_COUNT(cases); i++)
         tests[1 + i] =
             (struct CMUnitTest){ cases[i], gradients_match, .initial_state = (void *)cases[i] };
+    for (size_t i = 0; i < GS_COUNT(cropped); i++)
+        tests[1 + GS_COUNT(cases) + i] = (struct CMUnitTest){ cropped[i], crops_change_no_result,
+                                                              .initial_state = (void *)cropped[i] };
     return gs_backend_open(NULL, &err) < 0 || gs_products_init(&err) < 0 ||
            cmocka_run_group_tests(tests, NULL, NULL);
 }
