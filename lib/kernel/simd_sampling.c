@@ -10,40 +10,62 @@ GS_INLINE vint at_least(vuint row, vuint column, uint64_t bound, uint32_t bits)
     return (row > bound_row) | ((row == bound_row) & (column >= bound_column));
 }
 
-typedef uint64_t vwide __attribute__((vector_size(LANES * sizeof(uint64_t))));
-typedef uint8_t vbyte __attribute__((vector_size(LANES)));
+GS_INLINE vuint load_ids(const uint32_t *from)
+{
+    vuint v;
+
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+GS_INLINE void store_ids(uint32_t *to, vuint v)
+{
+    memcpy(to, &v, sizeof v);
+}
 
 /* Each round waits for the multiplications of the one before, so several vectors go together. */
-enum { GROUP = 4 };
+enum { GROUP = 4, BLOCK = GROUP * LANES };
 
-GS_INLINE void survivors_of_group(uint8_t *flags, const struct gs_permutation *p,
+/* Plain loops narrow the numbers, which compilers do better than their conversions of vectors. */
+GS_INLINE void survivors_of_block(uint8_t *flags, const struct gs_permutation *p,
                                   const uint64_t *items, uint64_t k)
 {
+    uint32_t high[BLOCK], low[BLOCK];
     vuint rows[GROUP], columns[GROUP];
+    vint outside = { 0 };
 
-    for (size_t g = 0; g < GROUP; g++) {
-        vwide wide;
-
-        memcpy(&wide, items + g * LANES, sizeof wide);
-        rows[g] = __builtin_convertvector(wide >> p->bits, vuint);
-        columns[g] = __builtin_convertvector(wide, vuint) & UINT32_MAX >> (32 - p->bits);
+#pragma omp simd
+    for (size_t i = 0; i < BLOCK; i++) {
+        high[i] = (uint32_t)(items[i] >> p->bits);
+        low[i] = (uint32_t)items[i] & UINT32_MAX >> (32 - p->bits);
     }
-    for (uint32_t r = 0; r < p->rounds; r += 2)
-#pragma GCC unroll 4
-        for (size_t g = 0; g < GROUP; g++) {
+    UNROLLED
+    for (size_t g = 0; g < GROUP; g++) {
+        rows[g] = load_ids(high + g * LANES);
+        columns[g] = load_ids(low + g * LANES);
+    }
+    for (uint32_t r = 0; r < p->rounds; r += 2) {
+        UNROLLED
+        for (size_t g = 0; g < GROUP; g++)
             columns[g] ^= mix32(rows[g] + p->keys[r]) >> (32 - p->bits);
+        UNROLLED
+        for (size_t g = 0; g < GROUP; g++) {
             rows[g] += (mix32(columns[g] + p->keys[r + 1]) >> 12) * p->rows >> 20;
             rows[g] -= (vuint)(rows[g] >= p->rows) & p->rows;
         }
-    for (size_t g = 0; g < GROUP; g++) {
-        vint outside = at_least(rows[g], columns[g], p->size, p->bits);
-        vbyte bytes = __builtin_convertvector(at_least(rows[g], columns[g], k, p->bits) & 1, vbyte);
-
-        memcpy(flags + g * LANES, &bytes, sizeof bytes);
-        for (size_t lane = 0; any(outside) && lane < LANES; lane++)
-            if (outside[lane]) /* has to walk on, which is rare */
-                flags[g * LANES + lane] = gs_permute(p, items[g * LANES + lane]) >= k;
     }
+    UNROLLED
+    for (size_t g = 0; g < GROUP; g++) {
+        outside |= at_least(rows[g], columns[g], p->size, p->bits);
+        store_ids(high + g * LANES, rows[g]);
+        store_ids(low + g * LANES, (vuint)at_least(rows[g], columns[g], k, p->bits));
+    }
+#pragma omp simd
+    for (size_t i = 0; i < BLOCK; i++)
+        flags[i] = low[i] & 1;
+    for (size_t i = 0; any(outside) && i < BLOCK; i++)
+        if (high[i] >= p->size >> p->bits) /* may have to walk on, which is rare */
+            flags[i] = gs_permute(p, items[i]) >= k;
 }
 
 static void survivors(uint8_t *flags, const struct gs_permutation *permutation,
@@ -52,8 +74,8 @@ static void survivors(uint8_t *flags, const struct gs_permutation *permutation,
     const struct gs_permutation p = *permutation;
     size_t i = 0;
 
-    for (; i + GROUP * LANES <= count; i += GROUP * LANES)
-        survivors_of_group(flags + i, &p, items + i, k);
+    for (; i + BLOCK <= count; i += BLOCK)
+        survivors_of_block(flags + i, &p, items + i, k);
     for (; i < count; i++)
         flags[i] = gs_permute(&p, items[i]) >= k;
 }
@@ -69,19 +91,6 @@ GS_INLINE vlong mix64(vlong x)
 GS_INLINE vlong below(vlong bits, vlong n)
 {
     return wide_product(bits >> 32, n) + (wide_product(bits, n) >> 32);
-}
-
-GS_INLINE vuint load_ids(const uint32_t *from)
-{
-    vuint v;
-
-    memcpy(&v, from, sizeof v);
-    return v;
-}
-
-GS_INLINE void store_ids(uint32_t *to, vuint v)
-{
-    memcpy(to, &v, sizeof v);
 }
 
 /* A subset in each lane. The even lanes and the odd draw their 64 bits apart. */

@@ -36,7 +36,7 @@ struct panel {
 /* Where the panel starts in the rows of the items [first, end), and of some after. */
 struct window {
     uint64_t first, end;
-    const char *rows[WINDOW + SCOUT];
+    uintptr_t rows[WINDOW + SCOUT];
 };
 
 static void move_window(struct window *w, const struct panel *p, uint64_t first)
@@ -46,34 +46,33 @@ static void move_window(struct window *w, const struct panel *p, uint64_t first)
     const size_t left = p->lists.offsets[p->count] - first, known = gs_min(left, WINDOW + SCOUT),
                  size = gs_row_size(&rows), skip = p->column * gs_precision_size(rows.precision);
     const char *near = (const char *)rows.near + skip;
-    uint32_t largest = 0;
+    const uintptr_t to_far = (uintptr_t)rows.far - (uintptr_t)rows.near - rows.n_near * size;
 
     w->first = first;
     w->end = first + gs_min(left, WINDOW);
-    /* First as if all rows were near, which vectors can do. */
-#pragma omp simd reduction(max : largest)
-    for (size_t i = 0; i < known; i++) {
-        largest = items[i] > largest ? items[i] : largest;
-        w->rows[i] = near + (uint64_t)items[i] * (uint32_t)size;
-    }
-    for (size_t i = 0; (largest >= rows.n_near || size > UINT32_MAX) && i < known; i++)
-        w->rows[i] = (const char *)gs_row_at(&rows, items[i]) + skip;
+    /* Vectors can do this: it has no branch, and its factors have 32 bits. */
+#pragma omp simd
+    for (size_t i = 0; i < known; i++)
+        w->rows[i] = (uintptr_t)near + (uint64_t)items[i] * (uint32_t)size +
+                     (to_far & -(uintptr_t)(items[i] >= rows.n_near));
+    for (size_t i = 0; size > UINT32_MAX && i < known; i++)
+        w->rows[i] = (uintptr_t)gs_row_at(&rows, items[i]) + skip;
     for (size_t i = known; i < w->end - first + SCOUT; i++)
-        w->rows[i] = near;
+        w->rows[i] = (uintptr_t)near;
 }
 
 /* How many rows are on their way at once depends on how few instructions each takes. */
-GS_INLINE void add_rows(vfloat sums[PANEL], const char *const *rows, size_t count,
+GS_INLINE void add_rows(vfloat sums[PANEL], const uintptr_t *rows, size_t count,
                         const float *weights, size_t n, size_t vectors, enum gs_precision precision)
 {
     static const float one = 1;
     const size_t size = gs_precision_size(precision), step = weights != NULL;
 
     weights = weights ? weights : &one;
-    for (const char *const *end = rows + count; rows < end; rows++, weights += step) {
-        const char *row = rows[0], *later = rows[AHEAD];
+    for (const uintptr_t *end = rows + count; rows < end; rows++, weights += step) {
+        const char *row = (const char *)rows[0], *later = (const char *)rows[AHEAD];
 
-        __builtin_prefetch(rows[SCOUT]);
+        __builtin_prefetch((const char *)rows[SCOUT]);
 #pragma GCC unroll 14
         for (size_t j = LINE; j < vectors * LANES * size; j += LINE)
             __builtin_prefetch(later + j);

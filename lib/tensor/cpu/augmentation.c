@@ -4,20 +4,26 @@
 
 enum { TILE = 4096 };
 
-/* The flags of the lists [first, end). Their ids go to the kernel in batches. */
+/* The flags of the lists [first, end). Their ids go to the kernel in batches, and lists whose ids
+ * follow on each other's count as one. */
 static void mask_edges(const struct gs_draw_masks *p, const struct gs_permutation *order,
                        uint64_t first, uint64_t end)
 {
     enum { BATCH = 1024 };
-    enum { STRIDE = 8 }; /* writing past a short list costs less than a mispredicted branch */
+    enum { STRIDE = 16 }; /* writing past a short list costs less than a mispredicted branch */
     const uint64_t *offsets = p->offsets;
     uint8_t *flags = p->edge_flags + offsets[first];
     uint64_t ids[BATCH + STRIDE], held = 0;
 
-    for (uint64_t v = first; v < end; v++)
-        for (uint64_t id = p->first_edges[v], left = offsets[v + 1] - offsets[v]; left > 0;) {
+    for (uint64_t v = first, next = first; v < end; v = next) {
+        uint64_t id = p->first_edges[v];
+
+        while (next < end && p->first_edges[next] - id == offsets[next] - offsets[v])
+            next++;
+        for (uint64_t left = offsets[next] - offsets[v]; left > 0;) {
             uint64_t take = gs_min(gs_min(left, STRIDE), BATCH - held);
 
+#pragma GCC unroll 16
             for (uint64_t j = 0; j < STRIDE; j++)
                 ids[held + j] = id + j;
             id += take;
@@ -28,6 +34,7 @@ static void mask_edges(const struct gs_draw_masks *p, const struct gs_permutatio
                 held = 0;
             }
         }
+    }
     gs_kernel.survivors(flags, order, ids, held, p->edges.dropped);
 }
 
@@ -87,44 +94,67 @@ static void count_degrees(const void *arguments, size_t first, size_t rows)
 }
 GS_OP_ON_TILES(gs_count_degrees, count_degrees);
 
-/* The first hop only counts flags, which are bytes and stay in cache. */
-static struct gs_pair first_hop(const struct gs_count_walks *p, size_t v)
+/* The first hop only counts flags, which are bytes and stay in cache. It keeps running totals over
+ * the entries of all lists, since a loop for each short list would end in a mispredicted branch. */
+static void first_hop(const struct gs_count_walks *p, size_t v, size_t end)
 {
-    int64_t edges = 1, nodes = p->node_flags[v];
+    const uint64_t *offsets = p->lists.offsets, last = offsets[end];
+    uint32_t totals[TILE + 1]; /* of kept edges in the upper half, and of kept nodes in the lower */
 
-    for (uint64_t e = p->lists.offsets[v]; e < p->lists.offsets[v + 1]; e++) {
-        edges += p->edge_flags[e];
-        nodes += p->node_flags[p->lists.items[e]];
+    for (size_t i = v; i < end; i++)
+        p->to[i] = (struct gs_pair){ 1, p->node_flags[i] };
+    totals[0] = 0;
+    for (uint64_t first = offsets[v]; first < last; first += TILE) {
+        const uint64_t count = gs_min(TILE, last - first);
+        const uint32_t *items = p->lists.items + first;
+        const uint8_t *edge_flags = p->edge_flags + first, *node_flags = p->node_flags;
+        uint32_t total = 0;
+
+#pragma GCC unroll 4
+        for (uint64_t e = 0; e < count; e++)
+            totals[e + 1] = total += (uint32_t)edge_flags[e] << 16 | node_flags[items[e]];
+        for (uint64_t from = 0; from < count; v++) {
+            const uint64_t to = gs_min(offsets[v + 1] - first, count);
+
+            p->to[v].edges += (totals[to] - totals[from]) >> 16;
+            p->to[v].nodes += (totals[to] - totals[from]) & UINT16_MAX;
+            if (offsets[v + 1] - first > count)
+                break;
+            from = to;
+        }
     }
-    return (struct gs_pair){ (double)edges, (double)nodes };
 }
 
-static struct gs_pair next_hop(const struct gs_count_walks *p, size_t v, uint64_t last)
+static void next_hop(const struct gs_count_walks *p, size_t first, size_t end)
 {
-    enum { AHEAD = 32 };
-    static const double flag[] = { 0, 1 };
-    struct gs_pair sum = p->from[v];
+    enum { AHEAD = 48 };
+    typedef double pair __attribute__((vector_size(sizeof(struct gs_pair)), aligned(8), may_alias));
+    static const pair factors[] = { { 0, 1 }, { 1, 1 } };
+    const pair *from = (const pair *)p->from;
+    const uint32_t *items = p->lists.items;
+    const uint8_t *flags = p->edge_flags;
+    const uint64_t *offsets = p->lists.offsets;
+    const size_t ahead = offsets[end] + AHEAD <= offsets[p->rows] ? AHEAD : 0;
 
-    for (uint64_t e = p->lists.offsets[v]; e < p->lists.offsets[v + 1]; e++) {
-        __builtin_prefetch(&p->from[p->lists.items[gs_min(e + AHEAD, last)]]);
-        sum.edges += p->from[p->lists.items[e]].edges * flag[p->edge_flags[e]];
-        sum.nodes += p->from[p->lists.items[e]].nodes;
+    for (size_t v = first; v < end; v++) {
+        pair sum = from[v];
+
+        for (uint64_t e = offsets[v], last = offsets[v + 1]; e < last; e++) {
+            __builtin_prefetch(from + items[e + ahead]);
+            sum += from[items[e]] * factors[flags[e]];
+        }
+        p->to[v] = (struct gs_pair){ sum[0], sum[1] };
     }
-    return sum;
 }
 
 static void count_walks(const void *arguments, size_t first, size_t rows)
 {
     const struct gs_count_walks p = *(const struct gs_count_walks *)arguments;
-    const uint64_t last = p.lists.offsets[p.rows] - 1;
 
-    for (size_t v = first; v < first + rows; v++) {
-        const struct gs_pair walks = p.from ? next_hop(&p, v, last) : first_hop(&p, v);
-
-        p.to[v] = !p.totals ? walks
-                            : (struct gs_pair){ 1 - walks.edges / p.totals[v].edges,
-                                                1 - walks.nodes / p.totals[v].edges };
-    }
+    (p.from ? next_hop : first_hop)(&p, first, first + rows);
+    for (size_t v = first; p.totals && v < first + rows; v++)
+        p.to[v] = (struct gs_pair){ 1 - p.to[v].edges / p.totals[v].edges,
+                                    1 - p.to[v].nodes / p.totals[v].edges };
 }
 GS_OP_ON_TILES(gs_count_walks, count_walks);
 
