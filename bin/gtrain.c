@@ -53,8 +53,8 @@ static int refuse_unused(const struct gs_gnn_settings *s, struct gs_err *err)
 {
     const bool views = s->augmented || s->epochs == 0;
 
-    if (gs_opts_require(s->opts, "--kl|--entropy-weight|--confidence|--option-loss", views,
-                        "--aug or --views", err) < 0 ||
+    if (gs_opts_require(s->opts, "--kl|--entropy-weight|--confidence|--option-loss|--extra-ratio",
+                        views, "--aug or --views", err) < 0 ||
         gs_opts_require(s->opts, "--preset", views || given(s, "--aug"), "--aug or --views", err) <
             0)
         return -1;
@@ -177,6 +177,7 @@ int main(int argc, char **argv)
         .dropout = NAN,
         .attention_dropout = 0.5,
         .loss = { .kl = NAN, .entropy_weight = NAN, .confidence = 0.7, .option_loss = GS_NOT_SET },
+        .extra_ratio = NAN,
         .follow_stream = follow_stream,
     };
     int64_t gpus = 0;
@@ -270,6 +271,9 @@ int main(int argc, char **argv)
                     .before = "0"),
         GS_OPT_U32("--option-loss", "0|1|2", &s.loss.option_loss, 0, 2,
                    "consistency by KL, by symmetrised KL, or with pseudo-labels", FIXED),
+        GS_OPT_REAL("--extra-ratio", "X", &s.extra_ratio, 0, 1,
+                    "nodes in those losses for each labelled one; by default from their weights",
+                    FIXED),
         GS_OPT_U64("--total-proposals", "N", &s.total_proposals, 0, INT64_MAX,
                    "end when the chain has made so many; 0 for never", .role = GS_RECORDED),
         GS_RUN_OPTIONS(&s.run),

@@ -48,6 +48,7 @@ lib_libgraphshard_a_SOURCES += \
     %D%/sample/emit.c %D%/sample/emit.h \
     %D%/sample/link_batch.c %D%/sample/link_batch.h \
     %D%/sample/loops.c %D%/sample/loops.h \
+    %D%/sample/prune.c %D%/sample/prune.h \
     %D%/sample/replay.c %D%/sample/replay.h \
     %D%/sample/resident.c %D%/sample/resident.h \
     %D%/sample/restriction.c %D%/sample/restriction.h \

@@ -137,6 +137,8 @@ static int forward(struct gs_gnn_objective *o, struct gs_gnn_minibatch *m, struc
             if (accumulates(o))
                 gs_zero(o->dlogits[view][side].at, p->seeds[side] * shape->classes * sizeof(float));
         }
+        if (view == GS_ORIGINAL && o->select && o->select(o->context, m, err) < 0)
+            return -1;
     }
     return 0;
 }

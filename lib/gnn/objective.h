@@ -33,6 +33,8 @@ struct gs_gnn_objective {
     GS_BUFFER(float) dlogits[GS_VIEWS][GS_LINK_SIDES];
     struct gs_link_objective links;
 
+    /* Optional and collective. From the logits of the original view, prune the other samples. */
+    int (*select)(void *context, struct gs_gnn_minibatch *minibatch, struct gs_err *err);
     /* Optional and collective. From the passes' logits, add to `dlogits` and to the figures. */
     int (*loss)(void *context, const struct gs_gnn_batch *batch, double *figures,
                 struct gs_err *err);
@@ -46,7 +48,6 @@ struct gs_gnn_objective {
 
 /* Keeps its pointers; `features` go by type. Free the objective even after failure. */
 GS_MUST_USE int gs_gnn_objective_init(struct gs_gnn_objective *objective, struct gs_gnn *net,
-
                                       const struct gs_features *features,
                                       const struct gs_gnn_labels *labels, double dropout,
                                       double attention_dropout, uint64_t seed, struct gs_err *err);

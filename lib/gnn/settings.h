@@ -33,6 +33,7 @@ struct gs_gnn_settings {
     bool preset_chosen; /* its loss weights then apply to --aug drop as well */
     struct gs_augment_params augment;
     struct gs_augment_loss_params loss;
+    double extra_ratio;
 
     /* With `batches`: take over what the stream says, or refuse it. */
     int (*follow_stream)(struct gs_gnn_settings *settings, const struct gs_replay_header *stream,

@@ -229,7 +229,7 @@ static int set_up(struct trainer *t, struct gs_err *err)
 
     const enum gs_extra extra = !t->augment_loss.needs_extra ? GS_NO_EXTRA
                                 : s->full_batch              ? GS_ALL_NODES
-                                                             : GS_AS_MANY_AGAIN;
+                                                             : GS_DRAWN_EXTRA;
     if ((graph->resident && gs_resident_init(&t->resident, &t->sampler, t->net.type->edges,
                                              t->net.type->attention, err) < 0) ||
         gs_batches_init(&t->batches, graph, &s->shape.target, &s->target, s->batch_size, extra,
@@ -238,6 +238,7 @@ static int set_up(struct trainer *t, struct gs_err *err)
          gs_chain_init(&t->chain, &t->views, graph, s->shape.target.types[0], &s->augment.chain,
                        s->shape.layers, s->run.seed, err) < 0))
         return -1;
+    t->batches.extra_ratio = s->extra_ratio;
     return describe(t, err);
 }
 

@@ -1,5 +1,7 @@
 #include "gnn/augment/loss.h"
 
+#include <string.h>
+
 #include "tensor/distribution.h"
 #include "tensor/reduce.h"
 
@@ -30,16 +32,63 @@ int gs_augment_loss_set_views(struct gs_augment_loss *a, const struct gs_views *
     return 0;
 }
 
+/* Leave out of the augmented views the extra nodes that have no consistency loss. */
+static int prune_views(struct gs_augment_loss *a, struct gs_gnn_minibatch *m, struct gs_err *err)
+{
+    enum { WORTH_PRUNING = 16 }; /* if one seed in so many goes */
+    const struct gs_gnn_batch *b = &m->batch;
+
+    if (gs_reserve(&a->wanted, b->n_seeds, err) < 0)
+        return -1;
+    for (enum gs_view_role role = GS_PREVIOUS; role < a->objective->n_views; role++) {
+        const uint32_t seeds = role == GS_PREVIOUS ? b->n_seeds : b->n_extra,
+                       labelled = role == GS_PREVIOUS ? b->n_labelled : 0;
+        uint64_t unwanted = 0;
+
+        memset(a->wanted.at, 1, seeds);
+        for (uint32_t i = 0; i < b->n_extra; i++) {
+            const uint32_t place = role == GS_PREVIOUS ? b->extra_places[i] : i;
+
+            if (place >= labelled && (a->params.kl == 0 || a->predictions.at[i] < 0)) {
+                a->wanted.at[place] = 0;
+                unwanted++;
+            }
+        }
+        if (unwanted * WORTH_PRUNING > seeds &&
+            gs_sample_prune(&a->pruner, &m->samples[role], a->wanted.at, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Predict the extra nodes on the original graph. A step does not wait for a device's predictions.
+ */
+static int select_extra(void *context, struct gs_gnn_minibatch *m, struct gs_err *err)
+{
+    struct gs_augment_loss *a = context;
+    const struct gs_gnn *net = a->objective->engine.net;
+    const size_t rows = m->batch.n_extra;
+
+    if (!(a->places = gs_on_backend(&a->spare_places, m->batch.extra_places, rows, err)))
+        return -1;
+    if (!net->task->classes)
+        return 0;
+    if (gs_buffer_reserve(&a->predictions, rows, err) < 0)
+        return -1;
+    GS_RUN(gs_classify, .rows = rows, .classes = net->shape.classes,
+           .independent = net->task->independent,
+           .p = { a->objective->passes[GS_ORIGINAL].logits[0], NULL, a->places },
+           .confidence = a->params.confidence, .predictions = a->predictions.at);
+    return gs_backend->host_memory ? prune_views(a, m, err) : 0;
+}
+
 /* Collective. Set w for each extra node, and `by_row` to whether its prediction is sure. */
-static int weigh_extra(struct gs_augment_loss *a, size_t rows, struct gs_logits original,
-                       struct gs_err *err)
+static int weigh_extra(struct gs_augment_loss *a, size_t rows, struct gs_err *err)
 {
     const struct gs_gnn *net = a->objective->engine.net;
     const size_t classes = net->shape.classes;
     const bool limited = a->guarded && !net->task->independent;
 
-    GS_RUN(gs_classify, .rows = rows, .classes = classes, .independent = net->task->independent,
-           .p = original, .confidence = a->params.confidence, .predictions = a->predictions.at);
     if (limited)
         GS_RUN(gs_count_classes, rows, classes, a->predictions.at, a->counts);
     if (limited && gs_ranks() > 1) {
@@ -125,7 +174,7 @@ static int add_losses(void *context, const struct gs_gnn_batch *batch, double *f
     struct gs_augment_loss *a = context;
     struct gs_gnn_objective *o = a->objective;
     struct gs_logits original = { o->passes[GS_ORIGINAL].logits[0], o->dlogits[GS_ORIGINAL][0].at,
-                                  NULL };
+                                  a->places };
     const size_t rows = batch->n_extra;
 
     if (gs_gnn_objective_supervise(o, batch, a->guarded ? GS_ORIGINAL : GS_PREVIOUS, GS_PREVIOUS,
@@ -133,14 +182,10 @@ static int add_losses(void *context, const struct gs_gnn_batch *batch, double *f
         return -1;
     if (!a->needs_extra)
         return 0;
-    if (!batch->links &&
-        !(original.items = gs_on_backend(&a->places, batch->extra_places, rows, err)))
-        return -1;
     if (!o->engine.net->task->classes)
         return add_distance(a, batch, original.items, figures + GS_CONSISTENCY, err);
-    if (gs_buffer_reserve(&a->predictions, rows, err) < 0 ||
-        gs_buffer_reserve(&a->weights, rows, err) < 0 ||
-        gs_buffer_reserve(&a->by_row, rows, err) < 0 || weigh_extra(a, rows, original, err) < 0)
+    if (gs_buffer_reserve(&a->weights, rows, err) < 0 ||
+        gs_buffer_reserve(&a->by_row, rows, err) < 0 || weigh_extra(a, rows, err) < 0)
         return -1;
     GS_RUN(gs_accumulate, rows, figures + GS_CONFIDENT, 1 / (double)batch->extra_size,
            .x = a->by_row.at);
@@ -155,19 +200,24 @@ static int add_losses(void *context, const struct gs_gnn_batch *batch, double *f
 int gs_augment_loss_init(struct gs_augment_loss *a, struct gs_gnn_objective *o,
                          struct gs_augment_loss_params p, struct gs_err *err)
 {
+    const struct gs_gnn *net = o->engine.net;
     const size_t classes = o->labels->classes;
-    const double labelled = (double)o->engine.net->graph->share->info.split_sizes[GS_TRAIN];
+    const double labelled = (double)net->graph->share->info.split_sizes[GS_TRAIN];
 
     *a = (struct gs_augment_loss){ p, o, .needs_extra = p.kl > 0 || p.entropy_weight > 0 };
-    a->guarded = a->needs_extra && (p.confidence > 0 || !o->engine.net->task->classes);
+    a->guarded = a->needs_extra && (p.confidence > 0 || !net->task->classes);
     o->n_views = p.kl > 0 ? GS_VIEWS : GS_CURRENT;
     o->first_trained = p.entropy_weight > 0 || a->guarded ? GS_ORIGINAL : GS_PREVIOUS;
+    a->pruner = (struct gs_pruner){ .types = net->graph->types,
+                                    .target = &net->shape.target,
+                                    .self_loops = net->type->edges.self_loops };
+    o->select = a->needs_extra && !gs_target_is_links(&net->shape.target) ? select_extra : NULL;
     o->loss = add_losses;
     o->context = a;
     if (!(a->limits = gs_buffer_alloc(classes, sizeof *a->limits, err)) ||
         !(a->counts = gs_buffer_alloc(classes, sizeof *a->counts, err)))
         return -1;
-    for (size_t c = 0; o->engine.net->task->classes && c < classes; c++)
+    for (size_t c = 0; net->task->classes && c < classes; c++)
         gs_copy(a->limits + c, &(double){ 2 * (double)o->labels->class_sizes[c] / labelled },
                 sizeof *a->limits);
     return 0;
@@ -175,7 +225,8 @@ int gs_augment_loss_init(struct gs_augment_loss *a, struct gs_gnn_objective *o,
 
 void gs_augment_loss_free(struct gs_augment_loss *a)
 {
-    free(a->host_counts.at);
-    GS_BUFFERS_FREE(a->limits, a->counts, a->places.at, a->predictions.at, a->weights.at,
+    gs_pruner_free(&a->pruner);
+    GS_FREE(a->host_counts.at, a->wanted.at);
+    GS_BUFFERS_FREE(a->limits, a->counts, a->spare_places.at, a->predictions.at, a->weights.at,
                     a->by_row.at);
 }

@@ -20,6 +20,7 @@
 
 #include "gnn/augment/views.h"
 #include "gnn/objective.h"
+#include "gnn/sample/prune.h"
 
 /* The consistency loss C, by the values of --option-loss. */
 enum gs_consistency {
@@ -44,7 +45,10 @@ struct gs_augment_loss {
     double *limits;   /* these two are buffers by class: 2 a, */
     uint64_t *counts; /* and the batch's sure predictions */
     GS_ARRAY(uint64_t) host_counts;
-    GS_BUFFER(uint32_t) places;
+    const uint32_t *places; /* of the extra nodes among the seeds, in a buffer */
+    GS_BUFFER(uint32_t) spare_places;
+    struct gs_pruner pruner;
+    GS_ARRAY(uint8_t) wanted;
     GS_BUFFER(int32_t) predictions;
     GS_BUFFER(float) weights, by_row;
 };

@@ -59,9 +59,11 @@ int gs_batches_init(struct gs_batches *b, const struct gs_topology *t,
     const struct gs_graph_share *g = t->share;
     const bool links = gs_target_is_links(target);
 
-    *b = (struct gs_batches){
-        .graph = g, .nodes = &t->nodes[target->types[0]], .seed = seed, .with = with
-    };
+    *b = (struct gs_batches){ .graph = g,
+                              .nodes = &t->nodes[target->types[0]],
+                              .seed = seed,
+                              .with = with,
+                              .extra_ratio = 1 };
     if (links && (gs_index_originals(&b->by_original, g, err) < 0 ||
                   gs_link_batches_init(&b->links, t, target, params, &b->by_original, err) < 0))
         return -1;
@@ -78,7 +80,7 @@ int gs_batches_init(struct gs_batches *b, const struct gs_topology *t,
         if (!(l->extra = gs_alloc(most, sizeof *l->extra, err)) ||
             !(l->extra_places = gs_alloc(most, sizeof *l->extra_places, err)))
             return -1;
-    return with == GS_AS_MANY_AGAIN ? gs_index_originals(&b->by_original, g, err) : 0;
+    return with == GS_DRAWN_EXTRA ? gs_index_originals(&b->by_original, g, err) : 0;
 }
 
 /* The training nodes lie far apart, so a run of them is asked for before one is used. */
@@ -122,6 +124,13 @@ static void draw_extra(struct gs_batches *b, struct gs_gnn_batch *batch)
     }
 }
 
+uint64_t gs_batches_extra_size(const struct gs_batches *b, uint64_t size)
+{
+    if (b->with == GS_DRAWN_EXTRA)
+        return gs_max(1, (uint64_t)(b->extra_ratio * (double)size + 0.5));
+    return b->with == GS_ALL_NODES ? b->graph->info.types.types[b->nodes->type].count : 0;
+}
+
 static int get_nodes(struct gs_batches *b, uint64_t step, struct gs_gnn_batch *batch,
                      struct gs_err *err)
 {
@@ -135,15 +144,13 @@ static int get_nodes(struct gs_batches *b, uint64_t step, struct gs_gnn_batch *b
                                     .size = gs_min(b->batch_size, total - first),
                                     .extra = l->extra,
                                     .extra_places = l->extra_places };
-    batch->extra_size = b->with == GS_ALL_NODES ? b->graph->info.types.types[b->nodes->type].count
-                        : b->with == GS_AS_MANY_AGAIN ? batch->size
-                                                      : 0;
+    batch->extra_size = gs_batches_extra_size(b, batch->size);
     if (gs_idmap_reset(&l->seeds, gs_min(batch->size + batch->extra_size, b->graph->own.nodes),
                        err) < 0)
         return -1;
     add_labelled(b, &l->seeds, &order, first, first + batch->size);
     batch->n_labelled = l->seeds.count;
-    if (b->with == GS_AS_MANY_AGAIN)
+    if (b->with == GS_DRAWN_EXTRA)
         draw_extra(b, batch);
     for (uint32_t v = 0; b->with == GS_ALL_NODES && v < b->nodes->count; v++)
         add_extra(b, batch, gs_own_index(b->nodes, v));

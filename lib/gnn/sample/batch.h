@@ -25,7 +25,7 @@ struct gs_gnn_batch {
     struct gs_link_batch *links; /* in place of all those nodes, or NULL */
 };
 
-enum gs_extra { GS_NO_EXTRA, GS_AS_MANY_AGAIN, GS_ALL_NODES };
+enum gs_extra { GS_NO_EXTRA, GS_DRAWN_EXTRA, GS_ALL_NODES };
 
 struct gs_batches {
     const struct gs_graph_share *graph;
@@ -33,6 +33,7 @@ struct gs_batches {
     struct gs_link_batches links;     /* if it has a graph */
     uint64_t batch_size, per_epoch, seed;
     enum gs_extra with;
+    double extra_ratio; /* of drawn extra members to labelled ones: 1, unless it is lowered */
 
     uint32_t *training;          /* in order of original id: the index, or GS_NO_ID if not ours */
     struct gs_idmap by_original; /* own nodes' indices */
@@ -48,6 +49,9 @@ GS_MUST_USE int gs_batches_init(struct gs_batches *batches, const struct gs_topo
                                 const struct gs_target *target,
                                 const struct gs_target_params *params, uint64_t batch_size,
                                 enum gs_extra with, uint64_t seed, struct gs_err *err);
+
+/* The number of extra members in a batch of `size`. Fewer are the first of more. */
+uint64_t gs_batches_extra_size(const struct gs_batches *batches, uint64_t size);
 
 /* Collective. A batch stays valid until the second call after this one. */
 GS_MUST_USE int gs_batches_get(struct gs_batches *batches, uint64_t step,

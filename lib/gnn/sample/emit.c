@@ -277,7 +277,7 @@ static int set_up(struct emitter *e, struct gs_err *err)
         !(e->data = gs_alloc(most, sizeof *e->data, err)) ||
         !(e->names = gs_alloc(most, sizeof *e->names, err)) ||
         gs_batches_init(&e->batches, &e->topology, &e->sampler.target, &p->target, p->batch_size,
-                        p->views ? GS_AS_MANY_AGAIN : GS_NO_EXTRA, p->seed, err) < 0)
+                        p->views ? GS_DRAWN_EXTRA : GS_NO_EXTRA, p->seed, err) < 0)
         return -1;
     return describe(e, err);
 }

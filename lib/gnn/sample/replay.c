@@ -282,6 +282,7 @@ int gs_replay_batch(struct gs_replay *r, struct gs_batches *batches, uint64_t st
         return -1;
     uint64_t seeds = b->size;
 
+    b->extra_size = gs_min(b->extra_size, gs_batches_extra_size(batches, b->size));
     for (uint64_t i = 0; i < b->extra_size; i++)
         seeds = gs_max(seeds, r->extra.at[i] + UINT64_C(1));
     for (enum gs_view_role role = 0; role < (r->header.augmented ? GS_VIEWS : 1); role++)

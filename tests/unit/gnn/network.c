@@ -102,12 +102,22 @@ static void note_neighbourhoods(enum gs_view_role role)
         for (uint32_t i = 0; b.setting->fan_out && i < blocks[l].count; i++) {
             struct neighbourhood *n = &b.drawn[role][l][blocks[l].targets.at[i]];
 
-            *n = (struct neighbourhood){ .reached = true, .place = i };
+            *n = (struct neighbourhood){ .reached = true };
             for (uint64_t e = blocks[l].offsets.at[i]; e < blocks[l].offsets.at[i + 1]; e++)
                 n->nodes[n->count++] = l ? blocks[l - 1].targets.at[blocks[l].sources.at[e]]
                                          : blocks[l].sources.at[e] & ~GS_DROPPED;
         }
     }
+}
+
+/* Pruning moves the targets. The loss must not depend on those that it has removed. */
+static void note_places(enum gs_view_role role)
+{
+    const struct gs_block *blocks = b.in.samples[role].blocks;
+
+    for (uint32_t l = 0; b.setting->fan_out && l < b.setting->layers; l++)
+        for (uint32_t i = 0; i < blocks[l].count; i++)
+            b.drawn[role][l][blocks[l].targets.at[i]].place = i;
 }
 
 static void set_up(const struct setting *s)
@@ -159,7 +169,7 @@ static void set_up(const struct setting *s)
                          s->augmented && !s->full_batch ? 100 : NODES,
                          !s->augmented   ? GS_NO_EXTRA
                          : s->full_batch ? GS_ALL_NODES
-                                         : GS_AS_MANY_AGAIN,
+                                         : GS_DRAWN_EXTRA,
                          SEED, &err));
     must(gs_batches_get(&b.batches, STEP, &b.in.batch, &err));
     for (enum gs_view_role role = 0; role < b.objective.n_views; role++) {
@@ -170,6 +180,8 @@ static void set_up(const struct setting *s)
     must(gs_gnn_objective_request(&b.objective, &b.in, &err));
     must(gs_gnn_objective_evaluate(&b.objective, &b.in, b.figures, &(struct gs_phase_seconds){ 0 },
                                    &err));
+    for (enum gs_view_role role = 0; role < b.objective.n_views; role++)
+        note_places(role);
     gs_sampler_free(&sampler);
     gs_masks_free(&masks);
 }
@@ -620,6 +632,7 @@ int main(void)
         CASE(gradients, "symmetrised, current fixed", TWO, MH, .option_loss = 1, .milder = GS_CURRENT),
         CASE(gradients, "guarded divergence", TWO, MH, NOISE, GUARDED),
         CASE(gradients, "guarded pseudo-labels", TWO, MH, NOISE, GUARDED, .option_loss = 2),
+        CASE(gradients, "entropy alone", TWO, NOISE, .augmented = true, .entropy_weight = 1),
         CASE(gradients, "pseudo-labels alone", TWO, GUARDED, .augmented = true, .kl = 1, .option_loss = 2),
         CASE(gradients, "multi-label pseudo-labels", TWO, MH, .multi_label = true, .confidence = 0.55, .option_loss = 2),
         CASE(gradients, "no regularisers", TWO, .augmented = true),

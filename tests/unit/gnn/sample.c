@@ -212,8 +212,8 @@ static void an_epoch_takes_each_training_node_once_and_extras_from_all(void **st
 
     (void)state;
     synthetic_share(&graph, NODES, 300);
-    must(gs_batches_init(&batches, topology_of(&graph), &PLAIN_TARGET, NULL, 16, GS_AS_MANY_AGAIN,
-                         1, &err));
+    must(gs_batches_init(&batches, topology_of(&graph), &PLAIN_TARGET, NULL, 16, GS_DRAWN_EXTRA, 1,
+                         &err));
     assert_int_equal(batches.per_epoch, 4);
     for (uint64_t step = 0; step < 4 * EPOCHS; step++) {
         must(gs_batches_get(&batches, step, &batch, &err));

@@ -74,7 +74,7 @@ static void set_up(struct setting *s)
         must(gs_augment_loss_set_views(&b.augment, &views, &masks, &err));
     }
     must(gs_batches_init(&b.batches, &b.data.topology, &s->shape.target, &s->target, 8,
-                         s->augmented ? GS_AS_MANY_AGAIN : GS_NO_EXTRA, SEED, &err));
+                         s->augmented ? GS_DRAWN_EXTRA : GS_NO_EXTRA, SEED, &err));
     b.sampler = (struct gs_gnn_sampler){
         &b.data.share, s->shape.layers, { 2, 2, 2 }, .target = s->shape.target
     };
@@ -182,6 +182,46 @@ static void gradients(void **state)
     tear_down();
 }
 
+static uint64_t input_edges(const struct gs_gnn_sample *sample)
+{
+    uint64_t edges = 0;
+
+    for (size_t r = 0; r < b.net.n_relations; r++)
+        edges += b.net.layers[r].used ? gs_block_edges(&sample->blocks[r]) : 0;
+    return edges;
+}
+
+static void pruning_keeps_the_wanted_outputs(void **state)
+{
+    const uint8_t wanted[] = { 0, 1, 0, 0, 1, 1, 0, 0 };
+    struct gs_gnn_sample *sample = &b.in.samples[GS_ORIGINAL];
+    struct gs_gnn_pass *pass = &b.objective.passes[GS_ORIGINAL];
+    float before[GS_COUNT(wanted)][3];
+
+    set_up(*state);
+    struct gs_pruner pruner = { .types = b.net.graph->types,
+                                .target = &b.net.shape.target,
+                                .self_loops = b.net.type->edges.self_loops };
+
+    b.batches.per_epoch = 1; /* so that the batch is a whole one */
+    loss();
+    must(gs_gnn_forward(pass, SEED, &err));
+    assert_int_equal(pass->seeds[0] * b.net.shape.classes, sizeof before / sizeof **before);
+    memcpy(before, pass->logits[0], sizeof before);
+    const uint64_t edges = input_edges(sample);
+
+    must(gs_sample_prune(&pruner, sample, wanted, &err));
+    must(gs_gnn_forward(pass, SEED, &err));
+    assert_true(input_edges(sample) < edges);
+    assert_int_equal(pass->seeds[0], GS_COUNT(wanted));
+    for (size_t i = 0; i < GS_COUNT(wanted); i++)
+        for (size_t c = 0; c < GS_COUNT(*before); c++)
+            assert_near(pass->logits[0][i * GS_COUNT(*before) + c], before[i][c],
+                        wanted[i] ? 1e-5 : 1e3);
+    gs_pruner_free(&pruner);
+    tear_down();
+}
+
 enum { MOST = 64 };
 static struct CMUnitTest tests[MOST];
 static struct setting settings[MOST];
@@ -222,6 +262,15 @@ static struct setting *add_links(const char *name, const char *row, bool typed, 
     return s;
 }
 
+static void add_pruning(const char *row, uint32_t arch, bool typed)
+{
+    struct setting *s = add("pruning", row, typed);
+
+    tests[n_tests - 1].test_func = pruning_keeps_the_wanted_outputs;
+    s->shape.arch = arch;
+    s->shape.layers = 3;
+}
+
 int main(void)
 {
     static const char *const losses[] = { "bce", "softmax", "bpr" };
@@ -243,7 +292,9 @@ int main(void)
             s->shape.decoder = decoder;
             s->loss = kind;
         }
+    add_pruning("types", 0, true);
     for (uint32_t arch = 0; gs_gnn_layer_types[arch]; arch++) {
+        add_pruning(gs_gnn_layer_types[arch]->name, arch, false);
         s = add_links(gs_gnn_layer_types[arch]->name, "links, learnt rows, shortcuts", false,
                       false);
         s->shape.arch = arch;
