@@ -19,6 +19,7 @@ GS_FAMILY(gs_install_reduce);
 GS_FAMILY(gs_install_update);
 GS_FAMILY(gs_install_distance);
 GS_FAMILY(gs_install_product);
+GS_FAMILY(gs_install_recurrent);
 GS_FAMILY(gs_install_blocked);
 GS_FAMILY(gs_install_zero_skipping);
 GS_FAMILY(gs_install_sparse);

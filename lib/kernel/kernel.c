@@ -13,7 +13,7 @@
      gs_install_blocked_##suffix(table), gs_install_zero_skipping_##suffix(table),                 \
      gs_install_sparse_##suffix(table), gs_install_sampling_##suffix(table),                       \
      gs_install_functions_##suffix(table), gs_install_norm_##suffix(table),                        \
-     gs_install_winograd_##suffix(table))
+     gs_install_winograd_##suffix(table), gs_install_recurrent_##suffix(table))
 
 bool gs_kernels_for(struct gs_kernels *table, const char *isa)
 {

@@ -18,6 +18,7 @@ struct gs_product {
     size_t m, n, k;
     bool add;
     enum gs_precision precision;
+    const float *bias; /* NULL, or [n] to add to each row, without `add` */
 };
 
 /* A matrix whose entry (i, j) is at[rows[i] + columns[j]]. The patches of an image form one, so
@@ -209,13 +210,6 @@ struct gs_kernels {
      * of b, plus itself if `add` */
     void (*paired_sums)(float *c, struct gs_pairs pairs, const float *a, const float *b, size_t m,
                         size_t n, bool add);
-    /* Copy b[k][n], or the transpose of b[n][k], into a layout that only the same table's
-     * `packed_product` reads. */
-    void (*pack_bands)(float *packed, const float *b, size_t n, size_t k, bool transposed);
-    /* c[m][n] += a[m][k] * b, for few rows and a matrix that is used again and again. `reversed`
-     * reads it from its other end, and changes no result. */
-    void (*packed_product)(float *c, const float *a, const float *packed, size_t m, size_t n,
-                           size_t k, bool reversed);
     /* to[columns][rows] = the transpose of from[rows][columns] */
     void (*transpose)(float *to, size_t to_stride, const float *from, size_t from_stride,
                       size_t rows, size_t columns);
@@ -227,10 +221,31 @@ struct gs_kernels {
     void (*from_points)(enum gs_winograd_tile tile, float *const *pixels, const float *points,
                         size_t stride, size_t n, bool add);
 
-    /* simd_blocked.c: in float32; NULL in the portable table. */
+    /* recurrent.c, with the equations of tensor/recurrent.h. A cell is one step of one sequence,
+     * with n units. `before` is what that brings to the step: an LSTM's c, or a GRU's h. */
+
+    /* Copy b[k][n], or the transpose of b[n][k], into a layout that only the same table's
+     * `packed_product` reads. */
+    void (*pack_bands)(float *packed, const float *b, size_t n, size_t k, bool transposed);
+    /* c[m][n] += a[m][k] * b, for few rows and a matrix that is used again and again. `reversed`
+     * reads it from its other end, and changes no result. */
+    void (*packed_product)(float *c, const float *a, const float *packed, size_t m, size_t n,
+                           size_t k, bool reversed);
+    /* The gates replace u + s for an LSTM, and u for a GRU. */
+    void (*lstm_cell)(float *h, float *c, float *gates, const float *before, size_t n);
+    void (*gru_cell)(float *h, const float *s, float *gates, const float *before, size_t n);
+    /* dc comes from the step after, and becomes what goes to the step before. */
+    void (*lstm_cell_backward)(float *du, float *dc, const float *dh, const float *c,
+                               const float *gates, const float *before, size_t n);
+    /* s becomes ds, and dh the part of it that passes straight to the step before. */
+    void (*gru_cell_backward)(float *du, float *dh, float *s, const float *gates,
+                              const float *before, size_t n);
+
+    /* simd_blocked.c: in float32, with the bias; NULL in the portable table. */
     void (*blocked_product)(const struct gs_product *p);
 
-    /* zero_skipping.c: the zeros of `a` are skipped, whatever they would have multiplied. */
+    /* zero_skipping.c: the zeros of `a` are skipped, whatever they would have multiplied. No bias.
+     */
     void (*zero_skipping_product)(const struct gs_product *p);
 
     /* bf16_product.c: by the processor's own instruction; NULL where it has none. */

@@ -8,6 +8,7 @@ lib_libgraphshard_a_SOURCES += \
     %D%/functions.c %D%/functions.h \
     %D%/norm.c \
     %D%/product.c \
+    %D%/recurrent.c \
     %D%/reduce.c \
     %D%/sampling.c \
     %D%/sparse.c \
@@ -24,6 +25,7 @@ simd_sources = %D%/vector.h %D%/vector_avx.h %D%/vector_neon.h \
     %D%/simd_functions.c \
     %D%/simd_norm.c \
     %D%/simd_product.c \
+    %D%/simd_recurrent.c \
     %D%/simd_reduce.c \
     %D%/simd_sampling.c \
     %D%/simd_sparse.c \

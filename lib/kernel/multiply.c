@@ -10,26 +10,35 @@ enum {
     SKIPPABLE = 40   /* columns from which a row of b costs more to multiply than to find */
 };
 
-/* Except with AVX-512, OpenBLAS copies both operands first. For a thin product that takes as long
- * as the multiplying, and our own kernel does without. With AVX2 our general kernel was measured to
- * be faster for other shapes too. */
+/* The same product for a kernel that knows no bias. */
+static struct gs_product bias_first(struct gs_product p)
+{
+    for (size_t i = 0; p.bias && i < p.m; i++)
+        memcpy(p.c + i * p.stride, p.bias, p.n * sizeof *p.c);
+    p.add |= p.bias != NULL;
+    p.bias = NULL;
+    return p;
+}
+
+/* For a thin product, copying the operands takes as long as the multiplying, and the thin kernel
+ * does without. The blocked kernel copies less than OpenBLAS, and does not rely on its knowing the
+ * processor. */
 static void in_floats(const struct gs_product *p)
 {
-    const bool own = p->stride == p->n &&
-                     (strcmp(gs_kernel.isa, "avx2") == 0 || strcmp(gs_kernel.isa, "neon") == 0);
+    const bool vectors = gs_kernel.blocked_product, own = vectors && p->stride == p->n;
 
     if (own && p->b.transposed && p->n <= THIN && p->n * p->k <= SMALL) {
         float transposed[SMALL];
 
         gs_kernel.transpose(transposed, p->n, p->b.at, p->b.stride, p->n, p->k);
-        gs_kernel.thin_product(p->c, p->a, transposed, p->m, p->n, p->k, p->add, NULL);
+        gs_kernel.thin_product(p->c, p->a, transposed, p->m, p->n, p->k, bias_first(*p).add, NULL);
     } else if (own && !p->b.transposed && p->b.stride == p->n && p->m <= THIN &&
                p->m * p->n <= SMALL) {
-        gs_kernel.thin_product(p->c, p->a, p->b.at, p->m, p->n, p->k, p->add, NULL);
-    } else if (strcmp(gs_kernel.isa, "avx2") == 0 && !(p->a.transposed && p->n <= THIN)) {
+        gs_kernel.thin_product(p->c, p->a, p->b.at, p->m, p->n, p->k, bias_first(*p).add, NULL);
+    } else if (vectors && !(p->a.transposed && p->n <= THIN)) {
         gs_kernel.blocked_product(p);
     } else {
-        gs_gemm(p->c, p->stride, p->a, p->b, p->m, p->n, p->k, p->add);
+        gs_gemm(p->c, p->stride, p->a, p->b, p->m, p->n, p->k, bias_first(*p).add);
     }
 }
 
@@ -67,12 +76,19 @@ static void in_rounded_floats(const struct gs_product *p)
 
 void gs_multiply(const struct gs_product *p, bool sparse_a)
 {
-    if (sparse_a && p->n >= SKIPPABLE && strcmp(gs_kernel.isa, "portable") != 0)
-        gs_kernel.zero_skipping_product(p);
-    else if (p->precision == GS_FLOAT32)
+    const bool skips = sparse_a && p->n >= SKIPPABLE && strcmp(gs_kernel.isa, "portable") != 0;
+
+    if (!skips && p->precision == GS_FLOAT32) {
         in_floats(p);
+        return;
+    }
+
+    const struct gs_product plain = bias_first(*p);
+
+    if (skips)
+        gs_kernel.zero_skipping_product(&plain);
     else if (gs_kernel.bf16_product)
-        gs_kernel.bf16_product(p);
+        gs_kernel.bf16_product(&plain);
     else
-        in_rounded_floats(p);
+        in_rounded_floats(&plain);
 }

@@ -1,5 +1,4 @@
-/* Portable kernels for the products of convolutions and recurrent layers, and the reference for the
- * vector ones. */
+/* Portable kernels for the products of convolutions, and the reference for the vector ones. */
 #include <string.h>
 
 #include "kernel/install.h"
@@ -53,33 +52,12 @@ static void transpose(float *to, size_t to_stride, const float *from, size_t fro
             to[j * to_stride + i] = from[i * from_stride + j];
 }
 
-static void pack_bands(float *packed, const float *b, size_t n, size_t k, bool transposed)
-{
-    if (transposed)
-        transpose(packed, n, b, k, n, k);
-    else
-        memcpy(packed, b, n * k * sizeof *b);
-}
-
-static void packed_product(float *c, const float *a, const float *packed, size_t m, size_t n,
-                           size_t k, bool reversed)
-{
-    (void)reversed;
-    for (size_t l = 0; l < k; l++)
-        for (size_t i = 0; i < m; i++)
-#pragma omp simd
-            for (size_t j = 0; j < n; j++)
-                c[i * n + j] += a[i * k + l] * packed[l * n + j];
-}
-
 void gs_install_product_portable(struct gs_kernels *table)
 {
     table->grid_product = grid_product;
     table->sparse_product = sparse_product;
     table->paired_sums = paired_sums;
     table->transpose = transpose;
-    table->pack_bands = pack_bands;
-    table->packed_product = packed_product;
 }
 
 void gs_install_blocked_portable(struct gs_kernels *table)

@@ -12,7 +12,9 @@ enum {
     WIDTH = VECTORS * LANES,
     DEPTH = 256,
     BLOCK = DEPTH * 256, /* floats of b */
-    HEIGHT = 8 * ROWS    /* of a copy of a */
+    HEIGHT = 8 * ROWS,   /* of a copy of a */
+    LINE = 16,           /* floats of a cache line */
+    AHEAD = 8 * WIDTH    /* how far ahead a tile asks for its panel */
 };
 
 /* Rows of the operand that will be read next. Each tile prefetches `pace` of them. */
@@ -37,7 +39,7 @@ GS_INLINE void prefetch_some(struct ahead *next)
 {
     for (size_t i = 0; i < next->pace && next->rows > 0;
          i++, next->rows--, next->at += next->stride)
-        for (size_t j = 0; j < next->n; j += 16)
+        for (size_t j = 0; j < next->n; j += LINE)
             __builtin_prefetch(next->at + j, 0, 2);
 }
 
@@ -48,15 +50,23 @@ GS_INLINE void tile(const struct gs_product *p, const float *b, size_t column, s
 {
     const size_t row_step = copied ? 1 : p->a.stride, left = p->n - column;
     const float *a = p->a.at, *lower = a + (rows > 3 ? 3 * row_step : 0);
+    const size_t addend_step = p->add ? p->stride : 0;
+    const float *addend = p->add ? p->c : p->bias;
     float *c = p->c + column;
     vfloat sums[ROWS][VECTORS] = { 0 };
 
     UNROLLED
-    for (size_t r = 0; r < rows; r++)
-        __builtin_prefetch(c + r * p->stride + WIDTH - 1, 1);
+    for (size_t r = 0; r < rows; r++) {
+        UNROLLED
+        for (size_t j = 0; j < vectors * LANES; j += LINE)
+            __builtin_prefetch(c + r * p->stride + j + LINE - 1, 1);
+    }
 #pragma GCC unroll 4
     for (size_t l = p->k; l > 0;
          l--, b += WIDTH, a += copied ? HEIGHT : 1, lower += copied ? HEIGHT : 1) {
+        UNROLLED
+        for (size_t j = 0; j < vectors * LANES; j += LINE)
+            __builtin_prefetch(b + AHEAD + j);
         UNROLLED
         for (size_t r = 0; r < rows; r++) {
             const vfloat factor = splat((r < 3 ? a : lower)[r % 3 * row_step]);
@@ -72,8 +82,9 @@ GS_INLINE void tile(const struct gs_product *p, const float *b, size_t column, s
         for (size_t v = 0; v < vectors; v++) {
             const size_t n = v + 1 < vectors ? LANES : left - v * LANES;
 
-            store_some(c + v * LANES,
-                       p->add ? load_some(c + v * LANES, n) + sums[r][v] : sums[r][v], n);
+            if (addend)
+                sums[r][v] += load_some(addend + r * addend_step + column + v * LANES, n);
+            store_some(c + v * LANES, sums[r][v], n);
         }
     }
 }
@@ -87,8 +98,10 @@ GS_INLINE void strip(const struct gs_product *p, const float *panels, struct ahe
         prefetch_some(next);
         tile(p, panels + j * p->k, j, rows, VECTORS, copied);
     }
-    for (const float *b = panels + j * p->k; j < p->n; j += LANES, b += LANES)
-        tile(p, b, j, rows, 1, copied);
+    UNROLLED
+    for (size_t vectors = 1; vectors < VECTORS; vectors++)
+        if (j < p->n && gs_ceil_div(p->n - j, LANES) == vectors)
+            tile(p, panels + j * p->k, j, rows, vectors, copied);
 }
 
 /* `p` is one block. */
@@ -175,7 +188,7 @@ static void blocked_product(const struct gs_product *p)
                  widest = BLOCK / depth / WIDTH * WIDTH;
     const size_t width =
         gs_ceil_div(gs_ceil_div(p->n, gs_max(1, gs_ceil_div(p->n, widest))), WIDTH) * WIDTH;
-    _Alignas(64) float panels[BLOCK];
+    _Alignas(64) float panels[BLOCK + AHEAD];
     struct gs_product block = *p;
 
     for (size_t j = 0; j < p->n; j += width)
@@ -185,6 +198,7 @@ static void blocked_product(const struct gs_product *p)
             block.add = p->add || l > 0;
             block.a = gs_operand_from(p->a, 0, l);
             block.c = p->c + j;
+            block.bias = p->bias ? p->bias + j : NULL;
             pack(panels, gs_operand_from(p->b, l, j), block.k, block.n);
 
             const size_t later = p->k - l - block.k;

@@ -194,95 +194,14 @@ GS_INLINE void transpose_square(float *to, size_t to_stride, const float *from, 
 static void transpose(float *to, size_t to_stride, const float *from, size_t from_stride,
                       size_t rows, size_t columns)
 {
-    for (size_t i = 0; i < rows; i += LANES)
-        for (size_t j = 0; j < columns; j += LANES)
-            transpose_square(to + j * to_stride + i, to_stride, from + i * from_stride + j,
-                             from_stride, rows - i, columns - j);
-}
+    for (size_t i = 0; i < rows; i += LANES, to += LANES, from += LANES * from_stride) {
+        size_t j = 0;
 
-/* A packed matrix is cut into bands of columns, one vector wide. A tile can so be as wide as its
- * rows leave registers for, and still read memory in sequence. */
-enum { MOST_BANDS = 4, TILE_SUMS = TILE_ROWS * TILE_VECTORS };
-
-static void pack_bands(float *packed, const float *b, size_t n, size_t k, bool transposed)
-{
-    enum { RUN = 16 }; /* rows of b, which stay in the cache while every band takes its part */
-
-    for (size_t j = 0; transposed && j < n; j += LANES) {
-        if (n - j < LANES)
-            memset(packed + j * k, 0, k * sizeof(vfloat));
-        transpose(packed + j * k, LANES, b + j * k, k, gs_min(LANES, n - j), k);
-    }
-    for (size_t first = 0; !transposed && first < k; first += RUN)
-        for (size_t j = 0; j < n; j += LANES)
-            for (size_t l = first; l < gs_min(first + RUN, k); l++)
-                store(packed + j * k + l * LANES, load_some(b + l * n + j, n - j));
-}
-
-/* Some rows of c and of a, from the column where some bands start. */
-struct band_job {
-    float *c;
-    const float *a, *bands;
-    size_t n, k, columns;
-};
-
-/* `rows` and `bands` are constants. The shorter side of the tile is held in registers, and
- * its sums are too many for UNROLLED. */
-GS_INLINE void band_tile(struct band_job p, size_t rows, size_t bands)
-{
-    vfloat sums[TILE_SUMS];
-
-#pragma GCC unroll 24
-    for (size_t i = 0; i < rows * bands; i++)
-        sums[i] = splat(0);
-    for (size_t l = 0; l < p.k; l++) {
-#pragma GCC unroll 24
-        for (size_t i = 0; i < rows * bands; i++) {
-            const size_t r = rows < bands ? i % rows : i / bands;
-            const size_t v = rows < bands ? i / rows : i % bands;
-
-            sums[r * bands + v] += p.a[r * p.k + l] * load(p.bands + (v * p.k + l) * LANES);
-        }
-    }
-#pragma GCC unroll 24
-    for (size_t i = 0; i < rows * bands; i++) {
-        const size_t column = i % bands * LANES, left = p.columns - column;
-        float *c = p.c + i / bands * p.n + column;
-
-        store_some(c, load_some(c, left) + sums[i], left);
-    }
-}
-
-GS_INLINE size_t bands_for(size_t rows)
-{
-    return rows * MOST_BANDS <= TILE_SUMS ? MOST_BANDS : TILE_SUMS / rows;
-}
-
-GS_INLINE void band_tile_of(struct band_job p, size_t rows)
-{
-    UNROLLED
-    for (size_t bands = 1; bands <= MOST_BANDS; bands++)
-        if (bands <= bands_for(rows) && bands == gs_ceil_div(p.columns, LANES))
-            band_tile(p, rows, bands);
-}
-
-static void packed_product(float *c, const float *a, const float *packed, size_t m, size_t n,
-                           size_t k, bool reversed)
-{
-    const size_t width = bands_for(gs_min(m, TILE_ROWS)) * LANES, groups = gs_ceil_div(n, width);
-
-    for (size_t g = 0; g < groups; g++) {
-        const size_t j = (reversed ? groups - 1 - g : g) * width;
-
-        for (size_t i = 0; i < m; i += TILE_ROWS) {
-            const struct band_job p = { c + i * n + j,       a + i * k, packed + j * k, n, k,
-                                        gs_min(width, n - j) };
-
-            UNROLLED
-            for (size_t rows = 1; rows <= TILE_ROWS; rows++)
-                if (rows == gs_min(m - i, TILE_ROWS))
-                    band_tile_of(p, rows);
-        }
+        for (; i + LANES <= rows && j + LANES <= columns; j += LANES)
+            transpose_square(to + j * to_stride, to_stride, from + j, from_stride, LANES, LANES);
+        for (; j < columns; j += LANES)
+            transpose_square(to + j * to_stride, to_stride, from + j, from_stride, rows - i,
+                             columns - j);
     }
 }
 
@@ -292,6 +211,4 @@ void GS_FOR_ISA(gs_install_product)(struct gs_kernels *table)
     table->sparse_product = sparse_product;
     table->paired_sums = paired_sums;
     table->transpose = transpose;
-    table->pack_bands = pack_bands;
-    table->packed_product = packed_product;
 }

@@ -114,6 +114,9 @@ GS_INLINE vfloat times_sign(vfloat v, vfloat s)
  * with the column. */
 GS_INLINE void transpose_vectors(vfloat v[LANES])
 {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    transpose_by_halves(v);
+#else
     UNROLLED
     for (int turn = 1; turn < LANES; turn *= 2) {
         vfloat next[LANES];
@@ -125,6 +128,7 @@ GS_INLINE void transpose_vectors(vfloat v[LANES])
         for (int i = 0; i < LANES; i++)
             v[i] = next[i];
     }
+#endif
 }
 
 /* exp(x) for x <= 0, to about 2e-7; zero below -87. With x = n ln 2 + r, it is 2^n times a

@@ -108,20 +108,39 @@ GS_INLINE float max_lanes(vfloat v)
 #endif
 }
 
+#ifdef __AVX512F__
 /* Interleave the lower, or the upper, halves of two vectors. */
 GS_INLINE vfloat interleave(vfloat a, vfloat b, bool upper)
 {
-#ifdef __AVX512F__
     vint from = (lane_numbers() >> 1) + (lane_numbers() & 1) * LANES + (upper ? LANES / 2 : 0);
 
     return _mm512_permutex2var_ps(a, (__m512i)from, b);
-#else
-    vfloat low = _mm256_unpacklo_ps(a, b), high = _mm256_unpackhi_ps(a, b);
-
-    return upper ? _mm256_permute2f128_ps(low, high, 0x31)
-                 : _mm256_permute2f128_ps(low, high, 0x20);
-#endif
 }
+#else
+/* AVX2 cannot interleave in one step. So this swaps the square's upper right and lower left
+ * quarters, and then transposes each quarter. */
+GS_INLINE void transpose_by_halves(vfloat v[LANES])
+{
+    vfloat swapped[LANES];
+
+    UNROLLED
+    for (int i = 0; i < 4; i++) {
+        swapped[i] = _mm256_permute2f128_ps(v[i], v[i + 4], 0x20);
+        swapped[i + 4] = _mm256_permute2f128_ps(v[i], v[i + 4], 0x31);
+    }
+    UNROLLED
+    for (int i = 0; i < LANES; i += 4) {
+        const vfloat *x = swapped + i;
+        const vfloat low[] = { _mm256_unpacklo_ps(x[0], x[2]), _mm256_unpacklo_ps(x[1], x[3]) };
+        const vfloat high[] = { _mm256_unpackhi_ps(x[0], x[2]), _mm256_unpackhi_ps(x[1], x[3]) };
+
+        v[i] = _mm256_unpacklo_ps(low[0], low[1]);
+        v[i + 1] = _mm256_unpackhi_ps(low[0], low[1]);
+        v[i + 2] = _mm256_unpacklo_ps(high[0], high[1]);
+        v[i + 3] = _mm256_unpackhi_ps(high[0], high[1]);
+    }
+}
+#endif
 
 /* Each neighbouring pair of lanes added: those of `a`, then those of `b`. */
 GS_INLINE vfloat add_pairs(vfloat a, vfloat b)

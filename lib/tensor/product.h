@@ -16,6 +16,7 @@ struct gs_matmul {
     struct gs_operand a, b;
     bool add, sparse_a;
     enum gs_precision precision;
+    const float *bias; /* NULL, or [n] to add to each row, without `add` */
 };
 GS_DECLARE_OP(gs_matmul);
 

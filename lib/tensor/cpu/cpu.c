@@ -40,11 +40,16 @@ bool gs_cpu_in_worker(void)
 
 void *gs_cpu_scratch(size_t count, size_t size)
 {
+    /* Small pages fall unevenly on the sets of the second cache, so what would fill that gets a
+     * size which gs_alloc puts on huge ones. */
+    enum { CACHE_SIZE = 1 << 19, ON_HUGE_PAGES = 4 << 20 };
     struct gs_err err;
     size_t bytes;
 
     if (__builtin_mul_overflow(count, size, &bytes))
         bytes = SIZE_MAX;
+    if (bytes >= CACHE_SIZE)
+        bytes = gs_max(bytes, ON_HUGE_PAGES);
     if (gs_reserve(&scratch, bytes, &err) == 0)
         return scratch.at;
     gs_backend_fail(&err);

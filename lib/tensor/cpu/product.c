@@ -14,7 +14,7 @@ static void matmul(const void *arguments, size_t first, size_t rows)
     const struct gs_matmul *p = arguments;
 
     gs_multiply(&(struct gs_product){ p->c + first * p->n, p->n, gs_operand_from(p->a, first, 0),
-                                      p->b, rows, p->n, p->k, p->add, p->precision },
+                                      p->b, rows, p->n, p->k, p->add, p->precision, p->bias },
                 p->sparse_a);
 }
 GS_OP_ON_TILES(gs_matmul, matmul);
@@ -25,8 +25,9 @@ static void batched_matmul(const void *arguments)
 
     for (size_t i = 0; i < p->counts[0]; i++)
         for (size_t j = 0; j < p->counts[1]; j++) {
-            struct gs_product one = { p->c, p->c_stride, p->a,   p->b,      p->m,
-                                      p->n, p->k,        p->add, GS_FLOAT32 };
+            struct gs_product one = { p->c, p->c_stride, p->a,
+                                      p->b, p->m,        p->n,
+                                      p->k, p->add,      .precision = GS_FLOAT32 };
 
             one.c += i * p->c_steps[0] + j * p->c_steps[1];
             one.a.at += i * p->a_steps[0] + j * p->a_steps[1];
@@ -45,7 +46,8 @@ static void outer_products(float *sum, bool add, size_t first, size_t end, const
     for (size_t i = first; i < end; i += tile) {
         gs_multiply(&(struct gs_product){ sum, p->in, GS_TRANSPOSED(p->dy + i * p->out, p->out),
                                           GS_AS_IS(p->x + i * p->in, p->in), p->out, p->in,
-                                          gs_min(tile, end - i), add || i > first, p->precision },
+                                          gs_min(tile, end - i), add || i > first,
+                                          .precision = p->precision },
                     p->sparse_dy);
         gs_cpu_poll();
     }

@@ -83,7 +83,8 @@ static void check_product(const struct gs_product *p, const float *before)
     for (size_t i = 0; i <= p->m; i++)
         for (size_t j = 0; j < p->stride; j++) {
             const bool inside = i < p->m && j < p->n;
-            double sum = inside && !p->add ? 0 : before[i * p->stride + j], size = fabs(sum);
+            double sum = !inside || p->add ? before[i * p->stride + j] : p->bias ? p->bias[j] : 0;
+            double size = fabs(sum);
 
             for (size_t l = 0; inside && l < p->k; l++) {
                 const double term = entry(p, p->a, i, l) * entry(p, p->b, l, j);
@@ -96,7 +97,8 @@ static void check_product(const struct gs_product *p, const float *before)
 }
 
 /* In each orientation, with rows that touch and rows that do not. */
-static void try_shapes(void (*multiply)(const struct gs_product *), enum gs_precision precision)
+static void try_shapes(void (*multiply)(const struct gs_product *), enum gs_precision precision,
+                       bool biased)
 {
     static const size_t shapes[][3] = { { 1, 1, 1 },     { 7, 16, 100 },   { 16, 100, 259 },
                                         { 5, 113, 64 },  { 270, 41, 17 },  { 3, 300, 130 },
@@ -123,7 +125,8 @@ static void try_shapes(void (*multiply)(const struct gs_product *), enum gs_prec
                                           n,
                                           k,
                                           form & 4,
-                                          precision };
+                                          precision,
+                                          biased && !(form & 4) ? b + 1 : NULL };
 
             memcpy(c, before, (m + 1) * p.stride * sizeof *c);
             multiply(&p);
@@ -136,16 +139,22 @@ static void dense(const struct gs_product *p)
     gs_multiply(p, false);
 }
 
+static void sparse(const struct gs_product *p)
+{
+    gs_multiply(p, true);
+}
+
 static void products_are_right(void **state)
 {
     use(state);
     for (enum gs_precision precision = GS_FLOAT32; precision <= GS_BFLOAT16; precision++) {
-        try_shapes(dense, precision);
-        try_shapes(gs_kernel.zero_skipping_product, precision);
+        try_shapes(dense, precision, true);
+        try_shapes(sparse, precision, true);
+        try_shapes(gs_kernel.zero_skipping_product, precision, false);
     }
     if (gs_kernel.blocked_product)
-        try_shapes(gs_kernel.blocked_product, GS_FLOAT32);
-    try_shapes(bf16_product_anywhere, GS_BFLOAT16);
+        try_shapes(gs_kernel.blocked_product, GS_FLOAT32, false);
+    try_shapes(bf16_product_anywhere, GS_BFLOAT16, false);
 }
 
 #define EVERYWHERE(test) ON_ISA(test, "portable"), ON_SIMD(test)

@@ -92,6 +92,34 @@ static void packed_products_agree(void **isa)
             compare_packed_product(m, n, 1 + (3 * m + n) % 37, (m + n / 2) % 2);
 }
 
+/* All arrays lie in one, so that a write beyond any of them shows. */
+static void run_cells(const struct gs_kernels *k, float *x, size_t n)
+{
+    float *h = x, *c = h + n, *before = c + n, *dh = before + n, *dc = dh + n, *gates = dc + n;
+    float *du = gates + 4 * n, *gru = du + 4 * n, *s = gru + 3 * n, *gru_du = s + 3 * n;
+
+    k->lstm_cell(h, c, gates, before, n);
+    k->lstm_cell_backward(du, dc, dh, c, gates, before, n);
+    k->gru_cell(gru_du + 3 * n, s, gru, before, n);
+    k->gru_cell_backward(gru_du, dh, s, gru, before, n);
+}
+
+static void cells_agree(void **isa)
+{
+    use(isa);
+    for (size_t n = 1; n <= 70; n++) {
+        const size_t size = 23 * n + 1;
+        float *want = random_floats(size, 2, n), *got = random_floats(size, 2, n);
+
+        run_cells(&plain, want, n);
+        run_cells(&fast, got, n);
+        for (size_t i = 0; i < size; i++)
+            assert_near(got[i], want[i], 2e-6);
+        free(got);
+        free(want);
+    }
+}
+
 static void sparse_products_agree(void **isa)
 {
     static const uint32_t starts[] = { 0, 3, 3, 4, 7 }, places[] = { 5, 0, 9, 2, 9, 9, 1 };
@@ -284,6 +312,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_SIMD(products_agree),
         ON_SIMD(packed_products_agree),
+        ON_SIMD(cells_agree),
         ON_SIMD(sparse_products_agree),
         ON_SIMD(paired_sums_agree),
         ON_SIMD(functions_agree),

@@ -2,13 +2,17 @@
 
 #include "tensor/device/contraction.h"
 #include "tensor/device/primitives.h"
+#include "tensor/elementwise.h"
 
 static void matmul(const void *arguments)
 {
     const struct gs_matmul *p = arguments;
 
-    gs_device_multiply_replicas(&(struct gs_device_product){
-        p->rows, p->n, p->k, p->c, p->n, p->a, p->b, 1, p->add, p->precision, .count = 1 });
+    if (p->bias)
+        GS_RUN(gs_repeat_row, p->rows, p->n, p->c, p->bias);
+    gs_device_multiply_replicas(&(struct gs_device_product){ p->rows, p->n, p->k, p->c, p->n, p->a,
+                                                             p->b, 1, p->add || p->bias,
+                                                             p->precision, .count = 1 });
 }
 
 /* A matrix with a gap after each row. */
@@ -27,8 +31,9 @@ static void matmul_example(struct gs_example *e)
 
     for (unsigned i = 0; i < 4; i++) {
         const struct gs_operand a = operand(e, m, k, i & 1), b = operand(e, k, n, i & 2);
+        const float *bias = i == 3 ? gs_example_floats(e, n) : NULL;
 
-        GS_RUN(gs_matmul, m, n, k, gs_example_floats(e, m * n), a, b, .add = i % 3);
+        GS_RUN(gs_matmul, m, n, k, gs_example_floats(e, m * n), a, b, .add = i % 3, .bias = bias);
     }
 }
 
