@@ -20,6 +20,7 @@ static void use(void **isa)
     gs_kernels_for(&plain, "portable");
     if (!gs_kernels_for(&fast, *isa))
         skip();
+    gs_kernel = fast; /* some kernels call others */
 }
 
 static uint32_t *multiples(size_t count, size_t step)
