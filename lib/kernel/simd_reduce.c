@@ -129,24 +129,21 @@ static struct gs_moments moments(const float *x, size_t n)
     struct gs_moments m = { 0 };
 
     for (size_t first = 0; first < n; first += RUN) {
-        size_t end = n - first < RUN ? n : first + RUN, i = first;
+        const size_t count = n - first < RUN ? n - first : RUN;
         vfloat sums[CHAINS] = { 0 }, squares[CHAINS] = { 0 }, tops[CHAINS] = { 0 };
 
-        for (; i < end; i += CHAINS * LANES) {
-            UNROLLED
-            for (size_t c = 0; c < CHAINS; c++) {
-                size_t at = i + c * LANES;
-                vfloat v = at < end ? load_some(x + at, end - at) : splat(0);
+        EACH_VECTOR_IN_CHAINS(count, {
+            const vfloat v = load_some(x + first + i, lanes);
 
-                sums[c] += v;
-                squares[c] += v * v;
-                tops[c] = maximum(absolute(v), tops[c]);
-            }
-        }
+            sums[chain] += v;
+            squares[chain] += v * v;
+            tops[chain] = maximum(absolute(v), tops[chain]);
+        });
+
         float top = max_lanes(maximum(maximum(tops[0], tops[1]), maximum(tops[2], tops[3])));
 
-        m.sum += sum_lanes(sums[0] + sums[1] + (sums[2] + sums[3]));
-        m.squares += sum_lanes(squares[0] + squares[1] + (squares[2] + squares[3]));
+        m.sum += sum_chains(sums);
+        m.squares += sum_chains(squares);
         m.largest = top > m.largest ? top : m.largest;
     }
     return m;
