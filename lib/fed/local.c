@@ -139,16 +139,26 @@ static int step_together(const struct gs_training *t, const struct gs_fed_batch 
 {
     const struct gs_net *net = t->walk.net;
     double *totals = t->leader->totals.at;
+    const struct gs_clip_norm clip = { net->trained_size, t->gradients, t->walk.settings->clip,
+                                       totals + 1 };
+    /* Only then do the rows of an embedding that the batch has not used stay as they are. */
+    const bool sparse = !t->adjust && gs_rule_is_plain_descent(&t->optimizer->rule);
+    struct gs_lookups lookups = { 0 };
 
     gs_replicate(t->replica, count);
     if (gs_fed_batch_gradient(batches, count, net, &t->leader->runner, t->weights, t->gradients,
-                              totals, err) < 0)
+                              sparse ? &lookups : NULL, totals, err) < 0)
         return -1;
     if (t->adjust)
         t->adjust(t->context, totals);
     gs_zero_frozen(net, t->gradients, t->frozen);
-    GS_RUN(gs_clip_norm, net->trained_size, t->gradients, t->walk.settings->clip, totals + 1);
-    gs_optimizer_step(t->optimizer, t->weights, t->gradients, 1, t->rate, t->frozen);
+    if (lookups.count) {
+        GS_RUN(gs_sparse_descent, clip, t->weights, (float)t->rate, &lookups);
+        t->optimizer->steps++;
+    } else {
+        gs_backend->run(&gs_clip_norm_op, &clip);
+        gs_optimizer_step(t->optimizer, t->weights, t->gradients, 1, t->rate, t->frozen);
+    }
     return 0;
 }
 

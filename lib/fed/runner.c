@@ -34,7 +34,8 @@ static int forward(const struct gs_fed_batch *const *batches, uint32_t count,
 
 int gs_fed_batch_gradient(const struct gs_fed_batch *const *batches, uint32_t count,
                           const struct gs_net *net, struct gs_fed_runner *r, const float *weights,
-                          float *gradients, double *loss, struct gs_err *err)
+                          float *gradients, struct gs_lookups *lookups, double *loss,
+                          struct gs_err *err)
 {
     if (count == 1 && !batches[0]->scored) {
         gs_zero(gradients, net->params.size * sizeof *gradients);
@@ -44,7 +45,7 @@ int gs_fed_batch_gradient(const struct gs_fed_batch *const *batches, uint32_t co
         return -1;
     GS_RUN(gs_accumulate, r->staging.input.outputs, loss, loss_scale(batches[0]), r->row_losses.at,
            r->staging.scored);
-    gs_net_backward(&r->work, gradients);
+    gs_net_backward(&r->work, gradients, lookups);
     return 0;
 }
 
@@ -56,7 +57,7 @@ int gs_fed_batch_distil(const struct gs_fed_batch *b, const struct gs_net *net,
         return -1;
     GS_RUN(gs_soft_cross_entropy, b->input.outputs, net->problem.classes, r->work.dlogits,
            r->work.logits, targets, temperature);
-    gs_net_backward(&r->work, gradients);
+    gs_net_backward(&r->work, gradients, NULL);
     return 0;
 }
 

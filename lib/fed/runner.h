@@ -21,12 +21,12 @@ struct gs_fed_runner {
 };
 
 /* Add the mean loss over the targets to *loss, and set its gradient. Both are zero if there is no
- * target. The last three arrays are buffers. There is a batch for each of the present replicas, and
- * all have one shape. */
+ * target. The weights, the gradients and the loss are buffers, and `lookups` is as for
+ * gs_net_backward. There is a batch for each of the present replicas, and all have one shape. */
 GS_MUST_USE int gs_fed_batch_gradient(const struct gs_fed_batch *const *batches, uint32_t count,
                                       const struct gs_net *net, struct gs_fed_runner *r,
-                                      const float *weights, float *gradients, double *loss,
-                                      struct gs_err *err);
+                                      const float *weights, float *gradients,
+                                      struct gs_lookups *lookups, double *loss, struct gs_err *err);
 
 /* Set the gradient of gs_soft_cross_entropy's sum over the rows, for `targets` in a buffer. */
 GS_MUST_USE int gs_fed_batch_distil(const struct gs_fed_batch *b, const struct gs_net *net,

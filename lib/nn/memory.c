@@ -45,6 +45,10 @@ static void plan_backward(struct schedule *m, struct gs_step *s, uint32_t time)
         use(m, x, &x->gradient, time);
         if (s->writes[i] == GS_VIA_SPARE)
             use(m, &(struct gs_storage){ .size = count }, &s->spares[i], time);
+        if (s->looks_up && x->readers == 1) { /* the optimiser needs the indices */
+            s->writes[i] = GS_ZERO_ROWS;
+            use(m, storage_of(m, &s->x[1]), &storage_of(m, &s->x[1])->values, UINT32_MAX);
+        }
     }
     for (size_t i = 0; i < GS_STEP_INPUTS + GS_STEP_OUTPUTS; i++) {
         struct gs_storage *kept =

@@ -30,6 +30,12 @@ struct gs_rule {
 /* From a word such as "sgd:momentum=0.9". */
 GS_MUST_USE int gs_rule_parse(struct gs_rule *rule, const char *text, struct gs_err *err);
 
+/* Whether its step is w -= rate g. */
+static inline bool gs_rule_is_plain_descent(const struct gs_rule *rule)
+{
+    return rule->type == &gs_sgd && rule->momentum == 0 && rule->decay == 0;
+}
+
 /* How many gradients' worth SGD moves in so many steps, where each gradient is reduced by `pull`
  * times the way so far: Wang et al.'s |a|_1. For other rules, it is that of plain SGD. */
 double gs_effective_steps(const struct gs_rule *rule, uint64_t steps, double pull);

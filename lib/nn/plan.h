@@ -74,14 +74,17 @@ struct gs_step {
     unsigned keeps;    /* the values that the backward pass reads */
     unsigned detached; /* the inputs that get no gradient from it */
     bool updates;      /* it changes an input, and so runs even if nothing reads its outputs */
+    bool looks_up;     /* it reads few rows of the weights x[0], at the indices x[1] */
     void *attributes;  /* a struct of the type's own */
 
-    /* How each dx is written. GS_VIA_SPARE overwrites a spare block, which is then added. */
+    /* How each dx is written. GS_VIA_SPARE overwrites a spare block, which is then added.
+     * GS_ZERO_ROWS is GS_ZERO_FIRST for a lookup that gives all of a table's gradient. */
     enum {
         GS_NO_DX,
         GS_OVERWRITE,
         GS_ACCUMULATE,
         GS_ZERO_FIRST,
+        GS_ZERO_ROWS,
         GS_VIA_SPARE
     } writes[GS_STEP_INPUTS];
     struct gs_extent spares[GS_STEP_INPUTS];

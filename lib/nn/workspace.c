@@ -83,7 +83,22 @@ int gs_net_forward(const struct gs_net *net, struct gs_workspace *w, const float
     return 0;
 }
 
-static void step_backward(const struct gs_workspace *w, const struct gs_step *s, float *gradients)
+static void zero_rows(const struct gs_workspace *w, const struct gs_step *s, float *gradients,
+                      struct gs_lookups *lookups)
+{
+    const struct gs_lookup lookup = { gs_plan_storage(w->plan, s->x)->gradient.offset,
+                                      s->x->dims[0], gs_value_span(s->x, 1, s->x->rank),
+                                      gs_value_count(&s->x[1]), values_at(w, &s->x[1]) };
+    struct gs_lookup *at = lookups->at + lookups->count++;
+
+    for (; at > lookups->at && at[-1].offset > lookup.offset; at--)
+        *at = at[-1];
+    *at = lookup;
+    GS_RUN(gs_zero_lookup, gradients, lookup);
+}
+
+static void step_backward(const struct gs_workspace *w, const struct gs_step *s, float *gradients,
+                          struct gs_lookups *lookups)
 {
     struct gs_addresses at = addresses_of(w, s);
     bool needed = false;
@@ -93,8 +108,10 @@ static void step_backward(const struct gs_workspace *w, const struct gs_step *s,
             continue;
         at.dx[i] = s->writes[i] == GS_VIA_SPARE ? w->arena.at + s->spares[i].offset
                                                 : gradient_at(w, &s->x[i], gradients);
-        at.add[i] = s->writes[i] == GS_ACCUMULATE || s->writes[i] == GS_ZERO_FIRST;
-        if (s->writes[i] == GS_ZERO_FIRST)
+        at.add[i] = s->writes[i] != GS_OVERWRITE && s->writes[i] != GS_VIA_SPARE;
+        if (s->writes[i] == GS_ZERO_ROWS && lookups && lookups->count < GS_COUNT(lookups->at))
+            zero_rows(w, s, gradients, lookups);
+        else if (s->writes[i] == GS_ZERO_ROWS || s->writes[i] == GS_ZERO_FIRST)
             gs_zero(at.dx[i] - s->x[i].offset,
                     gs_plan_storage(w->plan, &s->x[i])->size * sizeof(float));
         needed = true;
@@ -111,7 +128,7 @@ static void step_backward(const struct gs_workspace *w, const struct gs_step *s,
         }
 }
 
-void gs_net_backward(struct gs_workspace *w, float *gradients)
+void gs_net_backward(struct gs_workspace *w, float *gradients, struct gs_lookups *lookups)
 {
     const struct gs_plan *p = w->plan;
 
@@ -119,7 +136,7 @@ void gs_net_backward(struct gs_workspace *w, float *gradients)
         if (s->source == GS_FROM_WEIGHTS && !s->gradient.first)
             gs_zero(gradients + s->gradient.offset, s->size * sizeof *gradients);
     for (uint32_t i = p->n_steps; i-- > 0;)
-        step_backward(w, &p->steps.at[i], gradients);
+        step_backward(w, &p->steps.at[i], gradients, lookups);
 }
 
 void gs_workspace_free(struct gs_workspace *w)

@@ -4,6 +4,7 @@
 #define GS_NN_WORKSPACE_H
 
 #include "nn/trace.h"
+#include "tensor/optimizer.h"
 
 /* Zeroed, it is ready. It serves one network, and keeps the plans of the latest batch shapes. */
 struct gs_workspace {
@@ -23,8 +24,10 @@ GS_MUST_USE int gs_net_forward(const struct gs_net *net, struct gs_workspace *wo
                                const float *weights, const struct gs_net_input *batch,
                                struct gs_err *err);
 
-/* From work->dlogits, which it overwrites, set the gradient of every weight. */
-void gs_net_backward(struct gs_workspace *work, float *gradients);
+/* From work->dlogits, which it overwrites, set the gradient of every weight. Unless `lookups` is
+ * NULL, embeddings may get sparse gradients, which are appended to it and last until the next pass.
+ */
+void gs_net_backward(struct gs_workspace *work, float *gradients, struct gs_lookups *lookups);
 
 void gs_workspace_free(struct gs_workspace *work);
 

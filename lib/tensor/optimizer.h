@@ -58,4 +58,34 @@ struct gs_clip_norm {
 };
 GS_DECLARE_OP(gs_clip_norm);
 
+/* The rows that a batch has looked up in a table[rows][width], which starts at `offset` in a flat
+ * vector. Indices may repeat, and those outside the table do not count.
+ *
+ * The gradient of all other rows is zero. The CPU neither writes nor reads those zeros, and a
+ * device does both, so only these two operations may be given such a gradient. */
+struct gs_lookup {
+    size_t offset, rows, width, count;
+    const float *indices;
+};
+
+struct gs_lookups {
+    size_t count;
+    struct gs_lookup at[16]; /* by rising offset */
+};
+
+/* Make the table's gradient zero. */
+struct gs_zero_lookup {
+    float *g;
+    struct gs_lookup lookup;
+};
+GS_DECLARE_OP(gs_zero_lookup);
+
+/* gs_clip_norm, and then w -= rate g. It may overwrite g. `lookups` is in the host's memory. */
+struct gs_sparse_descent {
+    struct gs_clip_norm clip;
+    float *w, rate;
+    const struct gs_lookups *lookups;
+};
+GS_DECLARE_OP(gs_sparse_descent);
+
 #endif

@@ -254,7 +254,7 @@ static int learn(const struct gs_federation *f, struct gs_err *err)
     double *squares = gs_new_total(f);
 
     gs_copy(a->work.dlogits, a->outputs.at, count * a->k * sizeof *a->outputs.at);
-    gs_net_backward(&a->work, q->gradients);
+    gs_net_backward(&a->work, q->gradients, NULL);
     GS_RUN(gs_dot, q->size, squares, 1, q->gradients, q->gradients);
     if (isfinite((float)gs_read_total(squares)))
         gs_optimizer_step(&a->optimizer, q->values, q->gradients, 1,

@@ -145,7 +145,7 @@ static int find_gradient(const struct gs_client *c, double *loss, struct gs_err 
     const struct gs_fed_batch *b = &c->worker->batch;
 
     return gs_fed_batch_gradient(&b, 1, &c->f->net, &c->worker->runner, c->weights,
-                                 c->work->gradients, loss, err);
+                                 c->work->gradients, NULL, loss, err);
 }
 
 static void restart(const struct gs_client *c)

@@ -38,11 +38,14 @@ static struct gs_value take(struct gs_plan *p, struct gs_value x, size_t axis,
                                               : x.dims[d + 1 - indices.rank];
     x = gs_plan_dense(p, x);
     indices = gs_plan_dense(p, indices);
-    return gs_plan_step(
-        p,
-        (struct gs_step){
-            &type, { x, indices }, { gs_plan_value(p, y) }, .keeps = GS_X(1), .detached = GS_X(1) },
-        &t, sizeof t);
+
+    struct gs_step s = {
+        &type, { x, indices }, { gs_plan_value(p, y) }, .keeps = GS_X(1), .detached = GS_X(1)
+    };
+
+    s.looks_up = axis == 0 && 4 * t.count <= t.size && gs_plan_is_whole(p, &x) &&
+                 gs_plan_storage(p, &x)->source == GS_FROM_WEIGHTS;
+    return gs_plan_step(p, s, &t, sizeof t);
 }
 
 struct gs_value gs_plan_take(struct gs_plan *p, struct gs_value x, size_t axis,

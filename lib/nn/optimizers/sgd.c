@@ -4,7 +4,7 @@
 static void apply(const struct gs_update *u)
 {
     /* Plain descent is linear in the gradient, which spares a pass over it. */
-    const bool plain = u->rule->momentum == 0 && u->rule->decay == 0;
+    const bool plain = gs_rule_is_plain_descent(u->rule);
 
     gs_update_mix(u, plain ? 1 : u->scale, u->g, u->rule->decay, u->w);
     gs_update_mix(u, 1, u->w, -u->rate * (plain ? u->scale : 1),

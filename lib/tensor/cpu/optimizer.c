@@ -83,17 +83,113 @@ static void trust_scale(const void *arguments)
 }
 GS_OP_ON_ALL(gs_trust_scale, trust_scale);
 
+/* Add to the totals, and return the factor that clips a gradient with these moments. */
+static double clipping_factor(const struct gs_clip_norm *p, struct gs_moments g)
+{
+    const double scale = p->limit > 0 ? fmin(1, p->limit / (sqrt(g.squares) + 1e-6)) : 1;
+
+    p->totals[0] += scale * g.sum;
+    p->totals[1] += scale * scale * g.squares;
+    return scale;
+}
+
 static void clip_norm(const void *arguments)
 {
     const struct gs_clip_norm *p = arguments;
     const struct gs_moments g = gs_kernel.moments(p->g, p->count);
-    const double scale = p->limit > 0 ? fmin(1, p->limit / (sqrt(g.squares) + 1e-6)) : 1;
+    const double scale = clipping_factor(p, g);
 
     if (!isfinite(g.squares))
         memset(p->g, 0, p->count * sizeof *p->g);
     else if (scale < 1)
         gs_kernel.axpby(p->g, (float)scale, p->g, 0, p->g, p->count);
-    p->totals[0] += scale * g.sum;
-    p->totals[1] += scale * scale * g.squares;
 }
 GS_OP_ON_ALL(gs_clip_norm, clip_norm);
+
+static bool is_inside(const struct gs_lookup *l, size_t i)
+{
+    return l->indices[i] >= 0 && l->indices[i] < (double)l->rows;
+}
+
+static void zero_lookup(const void *arguments)
+{
+    const struct gs_zero_lookup *p = arguments;
+    const struct gs_lookup *l = &p->lookup;
+
+    for (size_t i = 0; i < l->count; i++)
+        if (is_inside(l, i))
+            memset(p->g + l->offset + (size_t)l->indices[i] * l->width, 0, l->width * sizeof *p->g);
+}
+GS_OP_ON_ALL(gs_zero_lookup, zero_lookup);
+
+struct range {
+    size_t first, count;
+};
+
+/* Append the distinct rows of a lookup, in order. `seen` can hold a bit for each of the table's. */
+static struct range *list_rows(struct range *next, const struct gs_lookup *l, uint64_t *seen)
+{
+    const size_t words = gs_ceil_div(l->rows, 64);
+
+    memset(seen, 0, words * sizeof *seen);
+    for (size_t i = 0; i < l->count; i++)
+        if (is_inside(l, i))
+            seen[(size_t)l->indices[i] / 64] |= UINT64_C(1) << (size_t)l->indices[i] % 64;
+    for (size_t word = 0; word < words; word++)
+        for (uint64_t bits = seen[word]; bits; bits &= bits - 1) {
+            const size_t row = 64 * word + (size_t)__builtin_ctzll(bits);
+
+            *next++ = (struct range){ l->offset + row * l->width, l->width };
+        }
+    return next;
+}
+
+/* The parts of the gradient that are written, in scratch space; or NULL. */
+static const struct range *list_ranges(const struct gs_sparse_descent *p, size_t *count)
+{
+    const struct gs_lookup *lookups = p->lookups->at, *end = lookups + p->lookups->count;
+    size_t most = 1, rows = 0, first = 0;
+    struct range *ranges, *next;
+    uint64_t *seen;
+
+    for (const struct gs_lookup *l = lookups; l < end; l++) {
+        most += l->count + 1;
+        rows = gs_max(rows, l->rows);
+    }
+
+    const struct gs_cpu_array arrays[] = { { &ranges, most * sizeof *ranges / 4 },
+                                           { &seen, 2 * gs_ceil_div(rows, 64) } };
+
+    if (!gs_cpu_scratch_arrays(arrays, GS_COUNT(arrays)))
+        return NULL;
+    for (next = ranges; lookups < end; lookups++) {
+        *next++ = (struct range){ first, lookups->offset - first };
+        next = list_rows(next, lookups, seen);
+        first = lookups->offset + lookups->rows * lookups->width;
+    }
+    *next++ = (struct range){ first, p->clip.count - first };
+    *count = (size_t)(next - ranges);
+    return ranges;
+}
+
+static void sparse_descent(const void *arguments)
+{
+    const struct gs_sparse_descent *p = arguments;
+    struct gs_moments g = { 0 };
+    size_t count = 0;
+    const struct range *ranges = list_ranges(p, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct gs_moments part =
+            gs_kernel.moments(p->clip.g + ranges[i].first, ranges[i].count);
+
+        g.sum += part.sum;
+        g.squares += part.squares;
+    }
+
+    const float step = (float)(-p->rate * clipping_factor(&p->clip, g));
+
+    for (size_t i = 0; isfinite(g.squares) && i < count; i++)
+        gs_kernel.axpy(p->w + ranges[i].first, step, p->clip.g + ranges[i].first, ranges[i].count);
+}
+GS_OP_ON_ALL(gs_sparse_descent, sparse_descent);

@@ -95,7 +95,7 @@ static void gradients_match(void **state)
     gs_fill_uniform(gradients, t.net.params.size, 100, 6); /* which must be overwritten */
     for (size_t i = 0; i < t.outputs; i++)
         t.work.dlogits[i] = t.mixture[i];
-    gs_net_backward(&t.work, gradients);
+    gs_net_backward(&t.work, gradients, NULL);
     for (size_t i = 0; i < t.net.params.count - t.net.n_statistics; i++) {
         const struct gs_tensor *tensor = &t.net.params.tensors.at[i];
         uint64_t count = gs_tensor_floats(tensor), tries = gs_min(count, PER_TENSOR), smooth = 0;

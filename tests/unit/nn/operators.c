@@ -291,6 +291,14 @@ static double objective(struct trial *t)
     return sum;
 }
 
+static void backward(struct trial *t, float *gradients, struct gs_lookups *lookups)
+{
+    (void)objective(t);
+    for (size_t i = 0; i < gs_value_count(&t->work.plan->output); i++)
+        t->work.dlogits[i] = mixture(i);
+    gs_net_backward(&t->work, gradients, lookups);
+}
+
 /* At a kink the two sides' slopes differ, and the entry is passed over. */
 static void check_tensor(struct trial *t, const struct gs_tensor *tensor, const float *gradients,
                          double centre)
@@ -349,6 +357,42 @@ static void check_crops(struct trial *t, size_t entries)
     free(whole);
 }
 
+/* A clipped step must be that along the dense gradient, whatever the tables' other rows held. */
+static void check_lookups(struct trial *t, size_t tables)
+{
+    const struct gs_params *params = &t->net.params;
+    float *w[2];
+    double totals[2][2] = { 0 };
+
+    for (size_t sparse = 0; sparse < 2; sparse++) {
+        struct gs_lookups lookups = { 0 };
+        float *g = allocate(params->size, sizeof *g);
+
+        w[sparse] = memcpy(allocate(params->size, sizeof *g), t->weights, params->size * sizeof *g);
+        for (const struct gs_tensor *x = params->tensors.at; x < params->tensors.at + params->count;
+             x++)
+            gs_fill_uniform(g + x->offset, gs_tensor_floats(x), 100, 6);
+        backward(t, g, sparse ? &lookups : NULL);
+        assert_int_equal(lookups.count, sparse * tables);
+
+        const struct gs_clip_norm clip = { params->size, g, 0.5, totals[sparse] };
+
+        if (sparse)
+            GS_RUN(gs_sparse_descent, clip, w[1], 0.25F, &lookups);
+        else
+            gs_backend->run(&gs_clip_norm_op, &clip);
+        for (size_t i = 0; !sparse && i < params->size; i++)
+            w[0][i] -= 0.25F * g[i];
+        free(g);
+    }
+    for (size_t i = 0; i < params->size; i++)
+        assert_near(w[1][i], w[0][i], 2e-7);
+    assert_near(totals[1][0], totals[0][0], 1e-6);
+    assert_near(totals[1][1], 0.25, 1e-6);
+    free(w[0]);
+    free(w[1]);
+}
+
 /* `check_plan` is given the number after the second bar. */
 static void run_case(const char *text, void (*check_plan)(struct trial *, size_t))
 {
@@ -376,10 +420,8 @@ static void run_case(const char *text, void (*check_plan)(struct trial *, size_t
     assert_memory_equal(t->work.plan->output.dims, shape.dims, shape.rank * sizeof *shape.dims);
     if (rest)
         check_plan(t, strtoul(rest, NULL, 10));
-    for (size_t i = 0; i < gs_value_count(&t->work.plan->output); i++)
-        t->work.dlogits[i] = mixture(i);
     gs_fill_uniform(gradients, params->size, 100, 6); /* which must be overwritten */
-    gs_net_backward(&t->work, gradients);
+    backward(t, gradients, NULL);
     for (size_t i = 0; i < params->count; i++) {
         check_tensor(t, &params->tensors.at[i], gradients, centre);
         for (size_t j = 0; j < gs_tensor_floats(&params->tensors.at[i]); j++)
@@ -404,6 +446,19 @@ static void crops_change_no_result(void **state)
     run_case(*state, check_crops);
 }
 
+static void sparse_gradients_give_the_same_step(void **state)
+{
+    (void)state;
+    run_case("Gather 70x3 [69,2,69,64]; gs.Rows 20x3 [0,-1,5,5]; Mul $3 $6; Add $7 3 | "
+             "4x3 | 2",
+             check_lookups);
+    /* The indices are computed, and the arena could reuse their place. */
+    run_case("ArgMax 2x9 axis=1 keepdims=0; Gather 9x40 $2; Tanh $4; MatMul 3x2 $5 | 3x40 | 1",
+             check_lookups);
+    /* A tied table has a dense gradient. */
+    run_case("Gather 12x3 [1,7]; Gemm $3 $1 transB=1 | 2x12 | 0", check_lookups);
+}
+
 static bool has_case(const char *name)
 {
     for (size_t i = 0; i < GS_COUNT(cases); i++)
@@ -423,14 +478,16 @@ static void every_operator_has_a_case(void **state)
 
 int main(void)
 {
-    struct CMUnitTest tests[1 + GS_COUNT(cases) + GS_COUNT(cropped)] = { cmocka_unit_test(
-        every_operator_has_a_case) };
+    struct CMUnitTest tests[2 + GS_COUNT(cases) + GS_COUNT(cropped)] = {
+        cmocka_unit_test(every_operator_has_a_case),
+        cmocka_unit_test(sparse_gradients_give_the_same_step)
+    };
 
     for (size_t i = 0; i < GS_COUNT(cases); i++)
-        tests[1 + i] =
+        tests[2 + i] =
             (struct CMUnitTest){ cases[i], gradients_match, .initial_state = (void *)cases[i] };
     for (size_t i = 0; i < GS_COUNT(cropped); i++)
-        tests[1 + GS_COUNT(cases) + i] = (struct CMUnitTest){ cropped[i], crops_change_no_result,
+        tests[2 + GS_COUNT(cases) + i] = (struct CMUnitTest){ cropped[i], crops_change_no_result,
                                                               .initial_state = (void *)cropped[i] };
     return gs_backend_open(NULL, &err) < 0 || gs_products_init(&err) < 0 ||
            cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "tensor/device/primitives.h"
+#include "tensor/elementwise.h"
 
 static void adaptive_update(const void *arguments)
 {
@@ -103,10 +104,66 @@ static void clip_norm_example(struct gs_example *e)
     }
 }
 
+static void zero_lookup(const void *arguments)
+{
+    const struct gs_zero_lookup *p = arguments;
+
+    gs_zero(p->g + p->lookup.offset, p->lookup.rows * p->lookup.width * sizeof *p->g);
+}
+
+/* A vector of *count floats with a table in its middle, in which only the rows of *l are not zero.
+ */
+static float *example_table(struct gs_example *e, struct gs_lookup *l, size_t *count)
+{
+    enum { ROWS = 6, WIDEST = 40, MARGIN = 5 };
+    static const float indices[] = { 4, -1, 1, 4, ROWS };
+    float values[ROWS * WIDEST + 2 * MARGIN];
+
+    *l = (struct gs_lookup){ MARGIN, ROWS, gs_example_size(e, 9, WIDEST), GS_COUNT(indices),
+                             gs_example_floats_from(e, indices, GS_COUNT(indices)) };
+    *count = ROWS * l->width + 2 * (size_t)MARGIN;
+    for (size_t i = 0; i < *count; i++) {
+        const size_t row = i < MARGIN ? ROWS : (i - MARGIN) / l->width;
+
+        values[i] = row == 1 || row == 4 || row >= ROWS ? (float)(i % 7) - 2.5F : 0;
+    }
+    return gs_example_floats_from(e, values, *count);
+}
+
+static void zero_lookup_example(struct gs_example *e)
+{
+    struct gs_lookup lookup;
+    size_t count;
+    float *g = example_table(e, &lookup, &count);
+
+    GS_RUN(gs_zero_lookup, g, lookup);
+}
+
+static void sparse_descent(const void *arguments)
+{
+    const struct gs_sparse_descent *p = arguments;
+
+    gs_backend->run(&gs_clip_norm_op, &p->clip);
+    GS_RUN(gs_axpby, 1, p->clip.count, p->w, 1, -p->rate, p->w, p->clip.g);
+}
+
+static void sparse_descent_example(struct gs_example *e)
+{
+    struct gs_lookups lookups = { .count = 1 };
+    size_t count;
+    const float *given = example_table(e, lookups.at, &count);
+    float *g = gs_example_spent(e, count), *w = gs_example_floats(e, count);
+
+    gs_copy(g, given, count * sizeof *g);
+    GS_RUN(gs_sparse_descent, { count, g, 2, gs_example_doubles(e, 2) }, w, 0.5F, &lookups);
+}
+
 const struct gs_device_op gs_device_optimizer[] = {
     { &gs_adaptive_update_op, adaptive_update, adaptive_update_example },
     { &gs_sparse_adam_op, sparse_adam, sparse_adam_example },
     { &gs_trust_scale_op, trust_scale, trust_scale_example },
     { &gs_clip_norm_op, clip_norm, clip_norm_example },
+    { &gs_zero_lookup_op, zero_lookup, zero_lookup_example },
+    { &gs_sparse_descent_op, sparse_descent, sparse_descent_example },
     { 0 },
 };
