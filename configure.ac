@@ -66,6 +66,11 @@ AS_IF([test $have_onnx = yes || test "${with_onnx-no}" != no],
     [GS_USE([protobuf-c and onnx.proto], [libprotobuf-c-dev protobuf-c-compiler libonnx-dev], [protobuf-c onnx])])
 AS_IF([test $have_onnx = yes], [AC_DEFINE([HAVE_ONNX], [1], [Define if fedround can read ONNX.])])
 
+GS_LIBRARY([ONEDNN], [onednn], [], [dnnl], [#include <oneapi/dnnl/dnnl.h>], [dnnl_get_effective_cpu_isa()])
+GS_LOAD_AT_RUN_TIME([ONEDNN_SONAME], [dnnl], [#include <oneapi/dnnl/dnnl.h>], [dnnl_get_effective_cpu_isa()])
+AS_IF([test $gs_found = yes], [AC_DEFINE([HAVE_ONEDNN], [1], [Define if oneDNN can multiply in bfloat16.])])
+AS_IF([test $gs_found = yes || test "${with_onednn-no}" != no], [GS_USE([oneDNN], [libdnnl-dev], [onednn])])
+
 dnl The drivers are modules, so the tools link with none of these.
 GS_LIBRARY([OPENCL], [opencl], [clblast], [clblast], [#define CL_TARGET_OPENCL_VERSION 120
 #include <clblast_c.h>], [CLBlastClearCache() + clFinish(0)], [gs_find_opencl])
@@ -104,14 +109,6 @@ AS_IF([test $have_onnx = no && test "$with_onnx" != no],
     [AC_MSG_WARN([no protobuf-c or onnx.proto (Debian: libprotobuf-c-dev protobuf-c-compiler libonnx-dev, conda-forge: protobuf-c onnx), so fedround will not read ONNX])])
 
 AC_ARG_VAR([VECTOR_CFLAGS], [more flags for the vector kernels])
-AC_MSG_CHECKING([whether $CC knows AVX-512's bfloat16 instructions])
-GS_WITH_FLAGS([-mavx512bf16], [],
-    [AC_LINK_IFELSE([AC_LANG_PROGRAM([], [[return __builtin_cpu_supports("avx512bf16");]])],
-        [have_bf16=yes], [have_bf16=no])])
-AC_MSG_RESULT([$have_bf16])
-AS_IF([test $have_bf16 = yes],
-    [AC_DEFINE([HAVE_AVX512BF16], [1], [Define if the compiler knows AVX-512's bfloat16.])])
-AM_CONDITIONAL([HAVE_AVX512BF16], [test $have_bf16 = yes])
 AM_CONDITIONAL([AARCH64], [test "$host_cpu" = aarch64])
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 AC_CONFIG_FILES([Makefile])

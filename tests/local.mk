@@ -34,7 +34,7 @@ test-programs: $(check_PROGRAMS) %D%/support/faults.so
 emulated-tests:
 	for source in $(srcdir)/lib/kernel/kernel.c $(srcdir)/lib/kernel/simd_*.c; do \
 	    $(COMPILE) -O0 -g0 -w -Wno-psabi -I$(srcdir)/%D%/support/emulated -D__AVX512F__ -include string.h \
-	        -D'__builtin_cpu_supports(name)=strcmp(name, "avx512bf16")' \
+	        -D'__builtin_cpu_supports(name)=1' \
 	        -c -o "$(EMULATED)/$${source##*/}.o" $$source || exit; \
 	done
 	for test in kernel embedding matrix neural; do \
@@ -49,7 +49,7 @@ ARM_CC = aarch64-linux-gnu-gcc -O1 -D_GNU_SOURCE -I. -I$(srcdir)/lib -I$(srcdir)
 arm-tests:
 	for source in $(srcdir)/lib/kernel/*.c $(srcdir)/lib/base/memory*.c \
 	        $(srcdir)/lib/base/error.c $(srcdir)/lib/base/random.c $(srcdir)/lib/base/text.c; do \
-	    case $$source in */gemm.c | */bf16_product.c) continue ;; esac; \
+	    case $$source in */gemm.c) continue ;; esac; \
 	    $(ARM_CC) -c -o "$(EMULATED)/$${source##*/}.o" $$source || exit; \
 	done
 	for test in $(srcdir)/%D%/unit/kernel/*.c; do \

@@ -29,7 +29,4 @@ GS_FAMILY(gs_install_sampling);
 void gs_apply_portable(struct gs_formula f, float *y, const float *as, const float *bs,
                        const float *cs, size_t n);
 
-/* For processors with AVX-512's bfloat16. */
-void gs_bf16_product(const struct gs_product *p);
-
 #endif

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "config.h"
 #include "kernel/install.h"
 
 #define INSTALL(suffix, table)                                                                     \
@@ -27,13 +26,8 @@ bool gs_kernels_for(struct gs_kernels *table, const char *isa)
 
     if (avx2 && strcmp(isa, "avx2") == 0)
         INSTALL(avx2, table);
-    if (avx512 && strcmp(isa, "avx512") == 0) {
+    if (avx512 && strcmp(isa, "avx512") == 0)
         INSTALL(avx512, table);
-#ifdef HAVE_AVX512BF16
-        if (__builtin_cpu_supports("avx512bf16"))
-            table->bf16_product = gs_bf16_product;
-#endif
-    }
 #elif defined(__aarch64__)
     if (strcmp(isa, "neon") == 0)
         INSTALL(neon, table);

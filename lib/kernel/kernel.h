@@ -248,9 +248,6 @@ struct gs_kernels {
      */
     void (*zero_skipping_product)(const struct gs_product *p);
 
-    /* bf16_product.c: by the processor's own instruction; NULL where it has none. */
-    void (*bf16_product)(const struct gs_product *p);
-
     /* sparse.c */
 
     /* out[i] = scale * the weighted sum, or mean, of the rows in list i; zero for an empty list. */

@@ -3,6 +3,7 @@ lib_libgraphshard_a_SOURCES += \
     %D%/gemm.c %D%/gemm.h \
     %D%/kernel.c %D%/kernel.h \
     %D%/multiply.c %D%/multiply.h \
+    %D%/onednn.c %D%/onednn.h \
     %D%/distance.c \
     %D%/elementwise.c \
     %D%/functions.c %D%/functions.h \
@@ -43,11 +44,6 @@ noinst_LIBRARIES += %D%/libavx2.a %D%/libavx512.a
 %C%_libavx2_a_CFLAGS = $(AM_CFLAGS) -mavx2 -mfma -mbmi2 $(VECTOR_CFLAGS)
 %C%_libavx512_a_SOURCES = $(simd_sources)
 %C%_libavx512_a_CFLAGS = $(%C%_libavx2_a_CFLAGS) -mavx512f -mavx512vl -mavx512bw -mavx512dq
-if HAVE_AVX512BF16
-noinst_LIBRARIES += %D%/libbf16.a
-%C%_libbf16_a_SOURCES = %D%/bf16_product.c
-%C%_libbf16_a_CFLAGS = $(%C%_libavx512_a_CFLAGS) -mavx512bf16
-endif
 endif
 
 unit_tests += tests/unit/kernel/kernel tests/unit/kernel/embedding tests/unit/kernel/matrix \

@@ -2,12 +2,13 @@
 
 #include "base/memory.h"
 #include "kernel/gemm.h"
+#include "kernel/onednn.h"
 
 enum {
-    BLOCK = 256,     /* the side of the blocks that are rounded at a time */
-    THIN = 32,       /* rows or columns of c */
-    SMALL = 1 << 13, /* entries of the matrix that a thin product keeps in cache */
-    SKIPPABLE = 40   /* columns from which a row of b costs more to multiply than to find */
+    BLOCK = GS_ONEDNN_SIDE, /* the side of the blocks that are rounded at a time */
+    THIN = 32,              /* rows or columns of c */
+    SMALL = 1 << 13,        /* entries of the matrix that a thin product keeps in cache */
+    SKIPPABLE = 40          /* columns from which a row of b costs more to multiply than to find */
 };
 
 /* The same product for a kernel that knows no bias. */
@@ -53,10 +54,11 @@ static struct gs_operand rounded(float *copy, struct gs_operand x, size_t rows, 
     return (struct gs_operand){ copy, length, x.transposed };
 }
 
-/* Without an instruction for it, bfloat16 is float32 on rounded copies. */
-static void in_rounded_floats(const struct gs_product *p)
+/* Without instructions for it, bfloat16 is float32 on rounded copies. */
+static void in_bfloat16(const struct gs_product *p)
 {
     _Alignas(64) float a[BLOCK * BLOCK], b[BLOCK * BLOCK];
+    const bool fast = gs_onednn_is_fast();
     struct gs_product block = *p;
 
     for (size_t i = 0; i < p->m; i += BLOCK)
@@ -64,11 +66,16 @@ static void in_rounded_floats(const struct gs_product *p)
             block.m = gs_min(BLOCK, p->m - i);
             block.k = gs_min(BLOCK, p->k - l);
             block.add = p->add || l > 0;
-            block.a = rounded(a, gs_operand_from(p->a, i, l), block.m, block.k);
+            block.a = gs_operand_from(p->a, i, l);
             for (size_t j = 0; j < p->n; j += BLOCK) {
                 block.c = p->c + i * p->stride + j;
                 block.n = gs_min(BLOCK, p->n - j);
-                block.b = rounded(b, gs_operand_from(p->b, l, j), block.k, block.n);
+                block.b = gs_operand_from(p->b, l, j);
+                if (fast && gs_onednn_product(&block))
+                    continue;
+                if (block.a.at != a)
+                    block.a = rounded(a, block.a, block.m, block.k);
+                block.b = rounded(b, block.b, block.k, block.n);
                 in_floats(&block);
             }
         }
@@ -87,8 +94,6 @@ void gs_multiply(const struct gs_product *p, bool sparse_a)
 
     if (skips)
         gs_kernel.zero_skipping_product(&plain);
-    else if (gs_kernel.bf16_product)
-        gs_kernel.bf16_product(&plain);
     else
-        in_rounded_floats(&plain);
+        in_bfloat16(&plain);
 }

@@ -2,12 +2,8 @@
 #include "kernel/gemm.h"
 #include "kernel/kernel.h"
 #include "kernel/multiply.h"
+#include "kernel/onednn.h"
 #include "support/check.h"
-
-/* The kernel for AVX-512's bfloat16, with its one instruction spelt out. */
-#define gs_bf16_product bf16_product_anywhere
-void bf16_product_anywhere(const struct gs_product *p);
-#include "kernel/bf16_product.c" /* NOLINT(bugprone-suspicious-include) */
 
 enum { MARGIN = 3, LARGEST = 300, ROOM = (LARGEST + MARGIN) * (LARGEST + MARGIN) };
 
@@ -154,7 +150,29 @@ static void products_are_right(void **state)
     }
     if (gs_kernel.blocked_product)
         try_shapes(gs_kernel.blocked_product, GS_FLOAT32, false);
-    try_shapes(bf16_product_anywhere, GS_BFLOAT16, false);
+}
+
+static void by_onednn(const struct gs_product *p)
+{
+    if (gs_max(p->m, gs_max(p->n, p->k)) > GS_ONEDNN_SIDE)
+        dense(p);
+    else
+        assert_true(gs_onednn_product(p));
+}
+
+/* Recent versions multiply on any processor, if slowly. Older ones need AVX-512. */
+static void onednn_is_called_rightly(void **state)
+{
+    float one = 1, product;
+
+    use(state);
+    if (!gs_onednn_product(&(struct gs_product){ &product, 1, GS_AS_IS(&one, 1), GS_AS_IS(&one, 1),
+                                                 1, 1, 1, .precision = GS_BFLOAT16 })) {
+        assert_false(gs_onednn_is_fast());
+        print_message("no oneDNN that multiplies in bfloat16 on this processor\n");
+        skip();
+    }
+    try_shapes(by_onednn, GS_BFLOAT16, false);
 }
 
 #define EVERYWHERE(test) ON_ISA(test, "portable"), ON_SIMD(test)
@@ -165,6 +183,7 @@ int main(void)
         EVERYWHERE(rounding_is_to_the_nearest_even),
         EVERYWHERE(narrow_rows_are_read_exactly),
         EVERYWHERE(products_are_right),
+        ON_ISA(onednn_is_called_rightly, "portable"),
     };
 
     return gs_gemm_init(&err) < 0 || cmocka_run_group_tests(tests, NULL, NULL);
