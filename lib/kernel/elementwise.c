@@ -57,6 +57,15 @@ static void dropout_row(float *y, const float *x, size_t n, uint32_t key,
         y[i] = gs_mix32(key) < dropout->threshold ? 0 : x[i] * dropout->scale;
 }
 
+static void sparsify(float *x, size_t n, float factor, float least, uint32_t key)
+{
+    for (size_t i = 0; i < n; i++, key += GS_GOLDEN32) {
+        const float y = x[i] * factor, bar = (float)(gs_mix32(key) >> 8) * (least * 0x1p-24F);
+
+        x[i] = y <= bar ? 0 : y < least ? least : y;
+    }
+}
+
 static void to_bf16(gs_bf16 *to, const float *from, size_t n)
 {
 #pragma omp simd
@@ -116,6 +125,7 @@ void gs_install_elementwise_portable(struct gs_kernels *table)
     table->sigmoid = sigmoid;
     table->tanh = hyperbolic_tangent;
     table->running_max = running_max;
+    table->sparsify = sparsify;
     table->to_bf16 = to_bf16;
     table->round_to_bf16 = round_to_bf16;
     table->add_digits = add_digits;

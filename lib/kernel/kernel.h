@@ -114,6 +114,9 @@ struct gs_kernels {
     /* Where x[i] > best[i], or everywhere if `first`: best[i] = x[i], where[i] = at + i */
     void (*running_max)(float *best, uint32_t *where, const float *x, uint32_t at, size_t n,
                         bool first);
+    /* x *= factor, for x >= 0. A result below `least` then becomes 0 or `least`, at random and
+     * without bias, by the numbers that dropout takes from `key`. */
+    void (*sparsify)(float *x, size_t n, float factor, float least, uint32_t key);
     void (*to_bf16)(gs_bf16 *to, const float *from, size_t n);
     void (*round_to_bf16)(float *to, const float *from, size_t n);
     /* Cut the integer part of x * scale into two signed digits, and add them. The product must be

@@ -120,6 +120,20 @@ static void dropout_row(float *y, const float *x, size_t n, uint32_t key,
     });
 }
 
+static void sparsify(float *x, size_t n, float factor, float least, uint32_t key)
+{
+    vuint keys = (vuint)lane_numbers() * GS_GOLDEN32 + key;
+
+    EACH_VECTOR(n, {
+        const vfloat y = load_some(x + i, lanes) * factor;
+        const vfloat bar =
+            __builtin_convertvector((vint)(mix32(keys) >> 8), vfloat) * (least * 0x1p-24F);
+
+        store_some(x + i, choose(y <= bar, splat(0), choose(y < least, splat(least), y)), lanes);
+        keys += LANES * GS_GOLDEN32;
+    });
+}
+
 typedef gs_bf16 vhalf __attribute__((vector_size(LANES * sizeof(gs_bf16))));
 
 static void to_bf16(gs_bf16 *to, const float *from, size_t n)
@@ -199,6 +213,7 @@ void GS_FOR_ISA(gs_install_elementwise)(struct gs_kernels *table)
     table->sigmoid = sigmoid;
     table->tanh = hyperbolic_tangent;
     table->running_max = running_max;
+    table->sparsify = sparsify;
     table->to_bf16 = to_bf16;
     table->round_to_bf16 = round_to_bf16;
     table->add_digits = add_digits;

@@ -23,6 +23,7 @@ lib_libgraphshard_a_SOURCES += \
     %D%/query/query.c %D%/query/query.h \
     %D%/query/search.c %D%/query/search.h \
     %D%/train/assess.c %D%/train/assess.h \
+    %D%/train/average.c %D%/train/average.h \
     %D%/train/one_vs_all.c %D%/train/one_vs_all.h \
     %D%/train/recipe.c %D%/train/recipe.h \
     %D%/train/sampled.c %D%/train/sampled.h \

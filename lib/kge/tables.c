@@ -109,17 +109,24 @@ int gs_kge_tables_reset(struct gs_kge_tables *t, enum gs_adagrad adagrad, double
     return 0;
 }
 
+struct gs_array gs_kge_table_array(const struct gs_kge_tables *t, enum gs_embedding_id id)
+{
+    struct gs_array array = { .tensor = gs_kge_tensor(t->model, id),
+                              .role = GS_WEIGHTS,
+                              .data = t->at[id].values,
+                              .divided.division = division_of(t, id) };
+
+    array.tensor.shape[0] = t->at[id].count;
+    return array;
+}
+
 int gs_kge_tables_register(const struct gs_kge_tables *t, struct gs_state *state,
                            struct gs_err *err)
 {
     for (enum gs_embedding_id id = 0; id < GS_EMBEDDINGS && t->at[id].width; id++) {
         const struct gs_embedding *table = &t->at[id];
-        struct gs_array array = { .tensor = gs_kge_tensor(t->model, id),
-                                  .role = GS_WEIGHTS,
-                                  .data = table->values,
-                                  .divided.division = division_of(t, id) };
+        struct gs_array array = gs_kge_table_array(t, id);
 
-        array.tensor.shape[0] = table->count;
         if (gs_state_add_array(state, "", array, err) < 0)
             return -1;
         array.tensor.shape[1] = gs_squares_width(table);

@@ -29,6 +29,9 @@ void gs_kge_tables_free(struct gs_kge_tables *t);
 GS_MUST_USE int gs_kge_tables_reset(struct gs_kge_tables *t, enum gs_adagrad adagrad,
                                     double deviation, uint64_t seed, struct gs_err *err);
 
+/* One table's values, as a run's state lists them. */
+struct gs_array gs_kge_table_array(const struct gs_kge_tables *t, enum gs_embedding_id id);
+
 /* Add the values, and the accumulators if there are any. */
 GS_MUST_USE int gs_kge_tables_register(const struct gs_kge_tables *t, struct gs_state *state,
                                        struct gs_err *err);

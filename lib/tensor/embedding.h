@@ -106,8 +106,9 @@ struct gs_regularization {
 /* Sums over examples. The penalty is multiplied by the batch size. */
 enum { GS_SUM_EXAMPLES, GS_SUM_LOSS, GS_SUM_POSITIVE, GS_SUM_NEGATIVE, GS_SUM_PENALTY, GS_SUMS };
 
-/* The dropout key of a row is gs_random(gs_random(key, its role), the example's tag). */
-enum gs_row_role { GS_AS_ANCHOR, GS_AS_ANSWER, GS_AS_RELATION, GS_AS_CANDIDATE };
+/* The dropout key of a row is gs_random(gs_random(key, its role), the example's tag). That
+ * which rounds an example's gradients of scores is made likewise. */
+enum gs_row_role { GS_AS_ANCHOR, GS_AS_ANSWER, GS_AS_RELATION, GS_AS_CANDIDATE, GS_AS_SCORES };
 
 struct gs_triple_batch {
     struct gs_score_function score;

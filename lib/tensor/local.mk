@@ -37,6 +37,7 @@ lib_libgraphshard_a_SOURCES += \
     %D%/cpu/draw.c \
     %D%/cpu/elementwise.c \
     %D%/cpu/embedding.c %D%/cpu/embedding.h \
+    %D%/cpu/importance.c %D%/cpu/importance.h \
     %D%/cpu/links.c \
     %D%/cpu/loss.c \
     %D%/cpu/map.c \

@@ -14,8 +14,15 @@ struct gs_comparison {
     enum gs_measure measure;
     float limit;    /* if above 0, scores are clamped to +-limit, and have no gradient there */
     bool projected; /* rows are multiplied by a [row_width][width] matrix first; only with GS_L1 */
-    uint32_t width, row_width; /* of a query, and of a row of the table */
+    uint32_t width, row_width;   /* of a query, and of a row of the table */
+    enum gs_precision precision; /* of products with many candidates; bfloat16 only trains GS_DOT */
 };
+
+/* A Euclidean distance follows from a dot product too. */
+static inline bool gs_compares_by_products(const struct gs_comparison *c)
+{
+    return c->measure == GS_DOT || c->measure == GS_L2;
+}
 
 struct gs_queries {
     struct gs_comparison comparison;

@@ -10,9 +10,14 @@
  * where l(x) is softplus(x), or for the hinge max(0, x + margin). The weights a[j] are 1 / K or,
  * with a temperature above 0, softmax(temperature n), which counts as a constant.
  *
- * The weights w[j] make the sum an unbiased estimate of that over all other entities. The distinct
- * answers of the chunk, if they are negatives, weigh 1. Drawn negatives stand for the rest, and
- * weigh exp(shift) = entities / draws. Repeats of those answers weigh 0, as does the example's own.
+ * The weights w[j] make the sum an unbiased estimate of that over all other entities. The
+ * example's anchor, often the answer's nearest rival, is a negative too. It weighs 1, as do the
+ * distinct answers of the chunk if they are negatives. Drawn negatives stand for the rest, and
+ * weigh exp(shift) = entities / draws. Repeats of those entities weigh 0, as does the example's
+ * answer.
+ *
+ * The gradient by n[j] is then its share of the softmax. A share below `least_share` is rounded to
+ * that or to 0, at random and without bias, so the backward pass can skip most candidates.
  */
 #ifndef GS_TENSOR_SAMPLED_H
 #define GS_TENSOR_SAMPLED_H
@@ -55,7 +60,7 @@ enum gs_loss_form { GS_POINTWISE, GS_PAIRWISE, GS_SAMPLED_SOFTMAX, GS_CORRECTED_
 struct gs_sampled_loss {
     enum gs_loss_form form;
     bool hinge;
-    float shift, margin, temperature;
+    float shift, margin, temperature, least_share;
 };
 
 /* A projection is updated twice in a step: for the positives' scores, then for the negatives'. */

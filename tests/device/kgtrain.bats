@@ -41,7 +41,7 @@ agree() {
     agree "${sampled[@]}" --model TransE_l1 --loss-genre Hinge --neg-deg-sample
     agree "${sampled[@]}" --model RotatE -de --entity-dropout 0.2
     agree "${sampled[@]}" --model QuatE --relation-dropout 0.2
-    agree "${sampled[@]}" --model SimplE
+    agree "${sampled[@]}" --model SimplE --precision bf16 --average
     agree "${all[@]}" --model TransE_l2
     agree "${all[@]}" --model RESCAL
 }

@@ -13,6 +13,10 @@ enum { LEAST_LOCAL = 1024 };
  * ROUNDS_IN_A_PASS. */
 enum { WARM_UP_STEPS = 100, ROUNDS_IN_A_PASS = 16, DEFAULT_SYNC_INTERVAL = 16 };
 
+/* Rounding to this adds at most as much to the variance of an example's gradient, which is near 1,
+ * and leaves at most its inverse of the candidates with any. Only products can skip the rest. */
+#define LEAST_SHARE (1.0F / 64)
+
 /* The batches that a stream has to serve before the next barrier. Threads take them in turn. */
 struct queue {
     _Alignas(64) atomic_uint_fast64_t next;
@@ -117,6 +121,7 @@ uint64_t gs_kge_sampled_interval(const struct gs_kge_sampled *h, uint64_t done)
 static struct gs_sampled_loss loss_of(const struct gs_kge_settings *s)
 {
     const bool corrected = s->loss == GS_KGE_SAMPLED_SOFTMAX;
+    const bool by_products = gs_compares_by_products(&s->model.score.comparison);
 
     return (struct gs_sampled_loss){ .form = corrected              ? GS_CORRECTED_SOFTMAX
                                              : s->loss == GS_KGE_CE ? GS_SAMPLED_SOFTMAX
@@ -127,7 +132,8 @@ static struct gs_sampled_loss loss_of(const struct gs_kge_settings *s)
                                                   ? logf((float)s->model.entities / (float)s->chunk)
                                                   : s->model.shift,
                                      .margin = (float)s->margin,
-                                     .temperature = s->adversarial ? (float)s->temperature : 0 };
+                                     .temperature = s->adversarial ? (float)s->temperature : 0,
+                                     .least_share = corrected && by_products ? LEAST_SHARE : 0 };
 }
 
 int gs_kge_sampled_new(struct gs_kge_sampled **made, const struct gs_kge_tables *tables,

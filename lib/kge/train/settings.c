@@ -192,7 +192,13 @@ int gs_kge_settings_resolve(struct gs_kge_settings *s, struct gs_opt *opts, stru
         gs_note("--batch-size is raised to %" PRIu32 ", a multiple of --neg-sample-size",
                 s->batch_size);
     }
-    return gs_kge_shape(&s->model, err) < 0 ? -1 : gs_kge_protocol_check(&s->protocol, err);
+    if (gs_kge_shape(&s->model, err) < 0)
+        return -1;
+    if (s->precision == GS_BFLOAT16 && s->model.score.comparison.measure != GS_DOT)
+        return gs_fail_usage(err,
+                             "--precision bf16 needs a model that scores by dot products, not %s",
+                             gs_kge_model_types[s->model.kind]->name);
+    return gs_kge_protocol_check(&s->protocol, err);
 }
 
 /* Whether a command without a preset needs this option to get its present value. */

@@ -25,8 +25,8 @@ struct gs_kge_settings {
     uint32_t loss, chunk, negatives;
     bool pairwise, adversarial, by_degree;
     double margin, temperature;
-    bool one_vs_all, weighted, by_relation, valid, test, no_model, until_plateau;
-    uint32_t optimizer, batch_size, workers, patience;
+    bool one_vs_all, average, weighted, by_relation, valid, test, no_model, until_plateau;
+    uint32_t optimizer, precision, batch_size, workers, patience;
     double rate, rate_decay, deviation, epochs;
     uint64_t steps, log_interval, eval_interval; /* of each of DGL-KE's workers */
     uint64_t max_valid;

@@ -62,7 +62,8 @@ static int collect_sums(void *trainer, struct gs_err *err)
 static int make_steps(struct gs_kge_trainer *t, uint64_t *done, uint64_t due, uint64_t total,
                       struct gs_err *err)
 {
-    const uint64_t from = *done, to = gs_min(from + sync_interval(t, from), due);
+    const uint64_t from = *done, to_average = gs_kge_average_due(&t->average, from);
+    const uint64_t to = gs_min(from + sync_interval(t, from), gs_min(due, to_average));
     const bool trial = t->tuning.limit > 0;
     const double started = gs_now();
 
@@ -70,6 +71,8 @@ static int make_steps(struct gs_kge_trainer *t, uint64_t *done, uint64_t due, ui
     if ((t->sampled ? gs_kge_sampled_steps(t->sampled, t->batch, from, to, to == total, err)
                     : gs_kge_one_vs_all_step(t->one_vs_all, t->batch, from, trial, err)) < 0)
         return -1;
+    if (to == to_average || to == total)
+        gs_kge_average_update(&t->average, to);
     *done = to;
     t->uncollected = true;
     t->run.train_seconds += trial ? 0 : gs_now() - started;
@@ -81,6 +84,7 @@ static int validate_trial(struct gs_kge_trainer *t, struct gs_err *err)
     struct gs_kge_tuning *trial = &t->tuning;
     struct gs_rank_metrics m;
 
+    gs_kge_average_update(&t->average, trial->step);
     if (gs_kge_rank(&t->ranker, GS_VALID, GS_KGE_ENOUGH_VALID, &m, err) < 0)
         return -1;
     if (!gs_kge_tuning_validated(trial, gs_mrr(&m), gs_rank_chance(&m).mrr))
@@ -94,7 +98,10 @@ static int validate_trial(struct gs_kge_trainer *t, struct gs_err *err)
     gs_note("trial of -rc %g: valid MRR %.4f in %" PRIu64 " steps", trial->weight, trial->mrr,
             trial->step);
     gs_kge_tuning_next(trial);
-    return gs_kge_tables_reset(&t->tables, t->s->optimizer, t->s->deviation, t->s->run.seed, err);
+    if (gs_kge_tables_reset(&t->tables, t->s->optimizer, t->s->deviation, t->s->run.seed, err) < 0)
+        return -1;
+    gs_kge_average_restart(&t->average);
+    return 0;
 }
 
 /* Trials use the run's tables and leave them as they began, and count as none of its steps. */
@@ -190,6 +197,7 @@ static int validate(struct gs_kge_trainer *t, struct gs_err *err)
     double mrr;
     bool improved;
 
+    gs_kge_average_update(&t->average, t->run.done);
     if (evaluate(t, GS_VALID, &mrr, err) < 0 ||
         gs_run_validated(&t->run, mrr, NAN, &improved, err) < 0)
         return -1;

@@ -106,19 +106,23 @@ static int plan(struct gs_kge_trainer *t, struct gs_err *err)
 static int set_up_steps(struct gs_kge_trainer *t, struct gs_err *err)
 {
     const struct gs_kge_settings *s = t->s;
+    const struct gs_kge_tables *iterate = &t->average.iterate;
 
     t->batch = (struct gs_triple_batch){ .score = s->model.score,
                                          .regularization = s->regularization,
                                          .batch_size = t->streams.batch_size };
-    if ((s->model.score.comparison.projected && gs_products_init(err) < 0) ||
+    t->batch.score.comparison.precision = s->precision;
+    if (((s->model.score.comparison.projected || s->precision == GS_BFLOAT16) &&
+         gs_products_init(err) < 0) ||
         gs_kge_tables_init(&t->tables, &s->model, &t->share, err) < 0 ||
         gs_kge_tables_reset(&t->tables, s->optimizer, s->deviation, s->run.seed, err) < 0 ||
+        gs_kge_average_init(&t->average, &t->tables, s->average, t->period, err) < 0 ||
         !(t->batch.sums = gs_buffer_zalloc(gs_threads(), sizeof(double[GS_KGE_SUMS_STRIDE]), err)))
         return -1;
-    memcpy(t->batch.tables, t->tables.at, sizeof t->tables.at);
+    memcpy(t->batch.tables, iterate->at, sizeof iterate->at);
     if (s->one_vs_all)
-        return gs_kge_one_vs_all_new(&t->one_vs_all, &t->tables, &t->streams, s->run.seed, err);
-    return gs_kge_sampled_new(&t->sampled, &t->tables, &t->streams, s, err);
+        return gs_kge_one_vs_all_new(&t->one_vs_all, iterate, &t->streams, s->run.seed, err);
+    return gs_kge_sampled_new(&t->sampled, iterate, &t->streams, s, err);
 }
 
 static int register_state(struct gs_kge_trainer *t, struct gs_err *err)
@@ -147,6 +151,7 @@ static int register_state(struct gs_kge_trainer *t, struct gs_err *err)
         names.divided =
             (struct gs_divided){ &t->tables.entities.division, true, entities->starts.at };
     if (gs_kge_tables_register(&t->tables, state, err) < 0 ||
+        gs_kge_average_register(&t->average, state, err) < 0 ||
         gs_state_add_array(state, "", names, err) < 0 ||
         gs_state_add(state, GS_CONSTANT, "", GS_VECTOR(GS_RELATION_NAMES, GS_U8, relations->size),
                      relations->text.at, err) < 0 ||
@@ -231,6 +236,8 @@ int gs_kge_trainer_set_up(struct gs_kge_trainer *t, struct gs_err *err)
         gs_log_by_rank(&t->run.log.json, "triples", t->share.sets[GS_TRAIN].count, err) < 0)
         return -1;
     gs_log_end(&t->run.log);
+    if (!t->run.resumed)
+        gs_kge_average_restart(&t->average);
     return t->tuned ? set_up_tuning(t, err) : 0;
 }
 
@@ -242,6 +249,7 @@ void gs_kge_trainer_free(struct gs_kge_trainer *t)
     gs_kge_sampled_free(t->sampled);
     gs_buffer_free(t->batch.sums);
     gs_kge_streams_free(&t->streams);
+    gs_kge_average_free(&t->average);
     gs_kge_tables_free(&t->tables);
     gs_triples_share_free(&t->share);
 }

@@ -2,6 +2,7 @@
 #ifndef GS_KGE_TRAIN_TRAINER_H
 #define GS_KGE_TRAIN_TRAINER_H
 
+#include "kge/train/average.h"
 #include "kge/train/one_vs_all.h"
 #include "kge/train/sampled.h"
 #include "kge/train/tuning.h"
@@ -12,7 +13,8 @@ struct gs_kge_trainer {
     bool by_recipe, by_n3; /* and not continued from a checkpoint, which has all its settings */
     struct gs_run run;
     struct gs_triples_share share;
-    struct gs_kge_tables tables;
+    struct gs_kge_tables tables;   /* the model */
+    struct gs_kge_average average; /* has the tables that steps update */
     struct gs_kge_streams streams;
     struct gs_triple_batch batch;   /* what all steps have in common */
     struct gs_kge_sampled *sampled; /* one of these two is NULL */

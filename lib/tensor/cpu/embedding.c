@@ -54,7 +54,7 @@ static size_t piece_size(const struct gs_triple_batch *b)
 
 size_t gs_example_scratch_size(const struct gs_triple_batch *b)
 {
-    return (4 * ROLES + 3) * piece_size(b);
+    return (4 * ROLES + 4) * piece_size(b);
 }
 
 static const float *row_of(const struct gs_embedding *table, uint32_t row)
@@ -86,14 +86,15 @@ static void activate(struct activations *a, const struct gs_triple_batch *b,
                                                   a->projected[GS_AS_RELATION], scratch };
 }
 
-const float *gs_example_forward(const struct gs_triple_batch *b, const struct gs_triple_example *e,
-                                float *query, float *scratch)
+struct gs_example_ends gs_example_forward(const struct gs_triple_batch *b,
+                                          const struct gs_triple_example *e, float *query,
+                                          float *scratch)
 {
     struct activations a;
 
     activate(&a, b, e, scratch);
     gs_cpu_compose(&a.composition, query);
-    return a.projected[GS_AS_ANSWER];
+    return (struct gs_example_ends){ a.projected[GS_AS_ANCHOR], a.projected[GS_AS_ANSWER] };
 }
 
 static void compose_queries(const void *arguments)
@@ -227,7 +228,9 @@ double gs_example_backward(struct gs_batch_gradient *g, size_t i,
 {
     const struct gs_triple_batch *b = g->batch;
     const struct gs_listed_example *e = &g->examples.at[i];
+    const struct gs_comparison *c = &b->score.comparison;
     struct gs_row_list *entities = &g->lists[GS_ENTITY_LIST];
+    float *as_negative = g->scratch.at + gs_example_scratch_size(b) - piece_size(b);
     struct activations a;
 
     activate(&a, b, &e->example, g->scratch.at);
@@ -236,10 +239,15 @@ double gs_example_backward(struct gs_batch_gradient *g, size_t i,
         if (!a.projection)
             a.dprojected[r] = a.ddropped[r];
     }
-    gs_compare_pair_backward(&b->score.comparison, dy->dquery, a.dprojected[GS_AS_ANSWER],
-                             dy->query, a.projected[GS_AS_ANSWER], dy->positive, dy->dpositive);
+    gs_compare_pair_backward(c, dy->dquery, a.dprojected[GS_AS_ANSWER], dy->query,
+                             a.projected[GS_AS_ANSWER], dy->answer.score, dy->answer.gradient);
+    if (dy->anchor.gradient != 0)
+        gs_compare_pair_backward(c, dy->dquery, as_negative, dy->query, a.projected[GS_AS_ANCHOR],
+                                 dy->anchor.score, dy->anchor.gradient);
     gs_cpu_compose_backward(&a.composition, a.dprojected[GS_AS_ANCHOR],
                             a.dprojected[GS_AS_RELATION], dy->dquery);
+    if (dy->anchor.gradient != 0)
+        gs_kernel.axpy(a.dprojected[GS_AS_ANCHOR], 1, as_negative, c->width);
     if (a.projection)
         projection_backward(g, e->entries[GS_AS_RELATION], &a, dy->dprojection);
     for (enum gs_row_role r = 0; r < GS_AS_CANDIDATE; r++)

@@ -8,10 +8,15 @@
 /* The floats of scratch space that an example needs, forward or backward. */
 size_t gs_example_scratch_size(const struct gs_triple_batch *b);
 
-/* Compose an example's query. Returns its answer after dropout and projection, which may lie in
- * `scratch`. */
-const float *gs_example_forward(const struct gs_triple_batch *b, const struct gs_triple_example *e,
-                                float *query, float *scratch);
+/* An example's entities after dropout and projection. */
+struct gs_example_ends {
+    const float *anchor, *answer;
+};
+
+/* Compose an example's query. Its ends may lie in `scratch`. */
+struct gs_example_ends gs_example_forward(const struct gs_triple_batch *b,
+                                          const struct gs_triple_example *e, float *query,
+                                          float *scratch);
 
 /* Dropout on a row or its gradient. Returns `x` if there is no dropout, and otherwise `y`. */
 const float *gs_row_dropout(const struct gs_triple_batch *b, enum gs_row_role role, uint64_t tag,
@@ -50,7 +55,9 @@ GS_MUST_USE struct gs_batch_gradient *gs_batch_gradient_get(const struct gs_trip
 struct gs_example_gradient {
     const float *query;
     float *dquery, *dprojection; /* from the candidates; both are overwritten */
-    float positive, dpositive;   /* the answer's score, unless it was among the candidates */
+    struct {
+        float score, gradient;
+    } answer, anchor; /* where the query met them apart from the candidates; otherwise 0 */
 };
 
 /* Add the gradients of example i to the lists. Returns its part of GS_SUM_PENALTY. */

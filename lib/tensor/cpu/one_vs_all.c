@@ -239,7 +239,7 @@ static void example_backward(const struct gs_one_vs_all *p, struct gs_batch_grad
     memset(dprojection, 0, b->tables[GS_PROJECTION_TABLE].width * sizeof *dprojection);
 
     const struct gs_example_gradient dy = { p->composed.queries + i * width,
-                                            p->dqueries + i * width, dprojection, 0, 0 };
+                                            p->dqueries + i * width, .dprojection = dprojection };
     const double penalty = gs_example_backward(g, i, &dy);
 
     if (e->answer < held) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tensor/cpu/embedding.h"
+#include "tensor/cpu/importance.h"
 #include "tensor/cpu/sampled_loss.h"
 #include "tensor/cpu/scorer.h"
 
@@ -15,15 +16,12 @@ struct step {
     size_t block, run, stride, n_negatives;
     size_t start, end; /* the examples of the chunk in hand; its negatives have the same start */
 
-    GS_ARRAY(uint32_t) negatives;                            /* entries of their list */
-    GS_ARRAY(float) queries, dscores;                        /* of a run */
-    GS_ARRAY(float) dqueries, scores, positives, dpositives; /* of a block */
+    GS_ARRAY(uint32_t) negatives;     /* entries of their list */
+    GS_ARRAY(float) queries, dscores; /* of a run */
+    GS_ARRAY(float) dqueries, scores; /* of a block */
+    GS_ARRAY(struct gs_example_gradient) examples;
     GS_ARRAY(float) dprojection;
-
-    /* For the corrected softmax: the chunk's candidates, and the logarithms of their weights. */
-    GS_ARRAY(uint32_t) ids;
-    GS_ARRAY(float) log_weights;
-    struct gs_idmap answers;
+    struct gs_importance importance; /* for the corrected softmax */
 };
 
 struct use {
@@ -106,46 +104,26 @@ static void gather_candidates(const struct step *s)
     gs_scorer_load(s->scorer, s->scorer->gathered.at, count);
 }
 
-static uint32_t drawn_answer(const struct step *s, size_t example)
+static const struct gs_triple_example *as_drawn(const struct step *s, size_t example)
 {
-    return s->p->drawn_examples[s->gradient->examples.at[example].example.tag].answer;
+    return &s->p->drawn_examples[s->gradient->examples.at[example].example.tag];
 }
 
 static bool weigh_candidates(struct step *s)
 {
-    const size_t chunk = s->p->chunk;
+    const uint32_t chunk = s->p->chunk;
     struct gs_err err;
 
-    if (gs_idmap_reset(&s->answers, chunk, &err) < 0 || gs_reserve(&s->ids, 2 * chunk, &err) < 0 ||
-        gs_reserve(&s->log_weights, 2 * chunk, &err) < 0) {
+    if (gs_importance_reset(&s->importance, s->scorer->count, &err) < 0) {
         gs_backend_fail(&err);
         return false;
     }
-    for (size_t j = chunk; j < s->scorer->count; j++) {
-        const uint32_t known = s->answers.count;
-
-        s->ids.at[j] = drawn_answer(s, s->start + j - chunk);
-        s->log_weights.at[j] = gs_idmap_add(&s->answers, s->ids.at[j]) == known ? 0 : -INFINITY;
-    }
-    for (size_t j = 0; j < chunk; j++) {
-        s->ids.at[j] = s->p->drawn_negatives[s->start + j];
-        s->log_weights.at[j] =
-            gs_idmap_find(&s->answers, s->ids.at[j]) == GS_NO_ID ? s->p->loss.shift : -INFINITY;
-    }
+    for (uint32_t j = chunk; j < s->scorer->count; j++)
+        gs_importance_add_answer(&s->importance, j, as_drawn(s, s->start + j - chunk)->answer);
+    for (uint32_t j = 0; j < chunk; j++)
+        gs_importance_add_draw(&s->importance, j, s->p->drawn_negatives[s->start + j],
+                               s->p->loss.shift);
     return true;
-}
-
-/* y = an example's scores with those weights */
-static const float *correct(const struct step *s, size_t example, float *y, const float *scores)
-{
-    const uint32_t answer = drawn_answer(s, example), *ids = s->ids.at;
-    const float *log_weights = s->log_weights.at;
-    const size_t count = s->scorer->count;
-
-#pragma omp simd
-    for (size_t j = 0; j < count; j++)
-        y[j] = scores[j] + log_weights[j] + (ids[j] == answer ? -INFINITY : 0);
-    return y;
 }
 
 /* Have the scorer prefetch the rows of the examples [first, end), as far as the batch goes. */
@@ -173,12 +151,38 @@ static void prefetch_negatives(const struct step *s, size_t first, size_t end)
                                  ahead);
 }
 
+static void take_loss(const struct step *s, size_t example, float *negatives, float *g,
+                      struct gs_example_gradient *dy)
+{
+    const struct gs_triple_example *e = &s->gradient->examples.at[example].example;
+    const bool corrected = s->p->loss.form == GS_CORRECTED_SOFTMAX;
+    const size_t count = s->scorer->count;
+
+    if (s->p->by_degree)
+        negatives[s->p->chunk + example - s->start] = -INFINITY;
+    if (corrected)
+        gs_importance_apply(&s->importance, g, negatives, as_drawn(s, example), dy->anchor.score);
+
+    const struct gs_example_scores scores = {
+        dy->answer.score,
+        e->weight,
+        corrected ? g : negatives,
+        count + corrected,
+        s->p->by_degree,
+        (uint32_t)gs_random(gs_random(s->p->batch.key, GS_AS_SCORES), e->tag)
+    };
+
+    dy->answer.gradient = gs_example_loss(s->p, &scores, g);
+    dy->anchor.gradient = corrected ? g[count] : 0;
+}
+
 static void train_block(const struct step *s, size_t first, size_t count, float *queries,
                         float *dscores)
 {
     const struct gs_triple_batch *b = &s->p->batch;
     const struct gs_comparison *c = &b->score.comparison;
     const struct gs_listed_example *e = s->gradient->examples.at + first;
+    struct gs_example_gradient *dy = s->examples.at;
     struct gs_query_block q = { queries, count, NULL, s->scores.at, s->stride };
 
     if (c->projected) {
@@ -189,30 +193,22 @@ static void train_block(const struct step *s, size_t first, size_t count, float 
     }
     for (size_t i = 0; i < count; i++) {
         float *query = queries + i * c->width;
-        const float *answer = gs_example_forward(b, &e[i].example, query, s->gradient->scratch.at);
+        const struct gs_example_ends ends =
+            gs_example_forward(b, &e[i].example, query, s->gradient->scratch.at);
 
-        s->positives.at[i] = gs_compare_pair(c, query, answer);
+        dy[i] =
+            (struct gs_example_gradient){ query, s->dqueries.at + i * c->width, s->dprojection.at,
+                                          .answer.score = gs_compare_pair(c, query, ends.answer) };
+        if (s->p->loss.form == GS_CORRECTED_SOFTMAX)
+            dy[i].anchor.score = gs_compare_pair(c, query, ends.anchor);
     }
     gs_scorer_forward(s->scorer, &q);
-    for (size_t i = 0; i < count; i++) {
-        float *negatives = q.scores + i * q.stride;
-        struct gs_example_scores scores = { s->positives.at[i], e[i].example.weight, negatives,
-                                            s->scorer->count, s->p->by_degree };
-
-        if (s->p->by_degree)
-            negatives[s->p->chunk + first - s->start + i] = -INFINITY;
-        if (s->p->loss.form == GS_CORRECTED_SOFTMAX)
-            scores.negatives = correct(s, first + i, dscores + i * q.stride, negatives);
-        s->dpositives.at[i] = gs_example_loss(s->p, &scores, dscores + i * q.stride);
-    }
+    for (size_t i = 0; i < count; i++)
+        take_loss(s, first + i, q.scores + i * q.stride, dscores + i * q.stride, &dy[i]);
     prefetch_examples(s, first + count, first + count + s->block);
     gs_scorer_backward(s->scorer, &q, dscores, s->dqueries.at, false, s->dprojection.at);
     for (size_t i = 0; i < count; i++) {
-        const struct gs_example_gradient dy = { queries + i * c->width,
-                                                s->dqueries.at + i * c->width, s->dprojection.at,
-                                                s->positives.at[i], s->dpositives.at[i] };
-
-        b->sums[GS_SUM_PENALTY] += gs_example_backward(s->gradient, first + i, &dy);
+        b->sums[GS_SUM_PENALTY] += gs_example_backward(s->gradient, first + i, &dy[i]);
         end_use(s, entity_of(s, first + i, GS_AS_ANCHOR));
         end_use(s, entity_of(s, first + i, GS_AS_ANSWER));
     }
@@ -237,7 +233,7 @@ static void scatter_candidates(const struct step *s, size_t first, size_t end)
 
 static void train_run(const struct step *s, size_t first, size_t count)
 {
-    enum { SLICE = 48 }; /* of the candidates */
+    const size_t slice = s->scorer->sparse ? 256 : 48; /* of the candidates */
     const struct gs_query_block all = { .x = s->queries.at, .count = count, .stride = s->stride };
     const bool last = first + count == s->end;
 
@@ -245,8 +241,8 @@ static void train_run(const struct step *s, size_t first, size_t count)
     for (size_t i = 0; i < count; i += s->block)
         train_block(s, first + i, gs_min(s->block, count - i),
                     s->queries.at + i * s->scorer->comparison.width, s->dscores.at + i * s->stride);
-    for (size_t j = 0; j < s->scorer->count; j += SLICE) {
-        const size_t end = gs_min(j + SLICE, s->scorer->count);
+    for (size_t j = 0; j < s->scorer->count; j += slice) {
+        const size_t end = gs_min(j + slice, s->scorer->count);
 
         prefetch_negatives(s, j, last ? end : j);
         gs_scorer_backward_rows(s->scorer, &all, s->dscores.at, j, end);
@@ -263,15 +259,14 @@ static bool prepare(struct step *s)
     struct gs_err err;
 
     /* An odd number of cache lines, so that a column of scores spreads over the cache. */
-    s->stride = (gs_ceil_div(candidates, 16) | 1) * 16;
+    s->stride = (gs_ceil_div(candidates + 1, 16) | 1) * 16;
     s->n_negatives = gs_ceil_div(p->batch.count, p->chunk) * p->chunk;
     if (gs_reserve(&s->negatives, s->n_negatives, &err) < 0 ||
         gs_reserve(&s->queries, s->run * width, &err) < 0 ||
         gs_reserve(&s->dscores, s->run * s->stride, &err) < 0 ||
         gs_reserve(&s->dqueries, s->block * width, &err) < 0 ||
         gs_reserve(&s->scores, s->block * s->stride, &err) < 0 ||
-        gs_reserve(&s->positives, s->block, &err) < 0 ||
-        gs_reserve(&s->dpositives, s->block, &err) < 0 ||
+        gs_reserve(&s->examples, s->block, &err) < 0 ||
         gs_reserve(&s->dprojection, p->batch.tables[GS_PROJECTION_TABLE].width, &err) < 0) {
         gs_backend_fail(&err);
         return false;
@@ -307,6 +302,7 @@ void gs_cpu_sampled_step(const struct gs_sampled_step *p, size_t block, size_t r
         return;
     struct gs_row_list *lists = s->gradient->lists;
 
+    s->scorer->sparse = p->loss.least_share > 0;
     direct_updates(p, lists);
     count_uses(s);
     for (s->start = 0; s->start < p->batch.count; s->start = s->end) {

@@ -35,15 +35,14 @@ static float weigh(const struct gs_sampled_loss *l, const struct gs_example_scor
     return (float)(s->count - s->masked);
 }
 
-static float cross_entropy(const struct gs_example_scores *s, float scale, float *g, double *sums)
+static float cross_entropy(const struct gs_sampled_loss *l, const struct gs_example_scores *s,
+                           float scale, float *g, double *sums)
 {
     const float top = fmaxf(s->positive, gs_kernel.max(s->negatives, s->count));
     const float others = gs_kernel.exp_sum(g, s->negatives, s->count, top, 1, 1);
     const float total = others + expf(s->positive - top), factor = scale / total;
 
-#pragma omp simd
-    for (size_t j = 0; j < s->count; j++)
-        g[j] *= factor;
+    gs_kernel.sparsify(g, s->count, factor, scale * l->least_share, s->key);
     sums[GS_SUM_LOSS] += s->weight * (top - s->positive + logf(total));
     return -factor * others;
 }
@@ -83,7 +82,7 @@ float gs_example_loss(const struct gs_sampled_step *p, const struct gs_example_s
 
     p->batch.sums[GS_SUM_EXAMPLES]++;
     if (p->loss.form == GS_SAMPLED_SOFTMAX || p->loss.form == GS_CORRECTED_SOFTMAX)
-        return cross_entropy(s, scale, g, p->batch.sums);
+        return cross_entropy(&p->loss, s, scale, g, p->batch.sums);
     return (p->loss.form == GS_PAIRWISE ? pairwise : pointwise)(&p->loss, s, scale, g,
                                                                 p->batch.sums);
 }

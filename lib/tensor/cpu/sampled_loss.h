@@ -9,6 +9,7 @@ struct gs_example_scores {
     const float *negatives;
     size_t count;
     size_t masked; /* how many of them are -INFINITY, and take no part */
+    uint32_t key;  /* of the rounding of small shares */
 };
 
 /* Add the example's loss to the batch's sums. Sets g[count] to the gradient of the batch's loss by

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "kernel/gemm.h"
+#include "kernel/multiply.h"
 
 struct gs_scorer *gs_scorer_get(const struct gs_comparison *c, size_t most)
 {
@@ -14,6 +15,7 @@ struct gs_scorer *gs_scorer_get(const struct gs_comparison *c, size_t most)
 
     s->comparison = *c;
     s->ahead.next = s->ahead.count = 0;
+    s->sparse = false;
     if (gs_reserve(&s->gathered, most * c->row_width, &err) == 0 &&
         gs_reserve(&s->drows, most * c->row_width, &err) == 0 &&
         gs_reserve(&s->projected, projected, &err) == 0 &&
@@ -112,7 +114,7 @@ static void products_to_distances(const struct gs_scorer *s, const struct gs_que
     }
 }
 
-void gs_scorer_forward(struct gs_scorer *s, const struct gs_query_block *q)
+static void compare_packed(struct gs_scorer *s, const struct gs_query_block *q)
 {
     const struct gs_comparison c = s->comparison;
     const bool euclidean = c.measure == GS_L2;
@@ -128,6 +130,19 @@ void gs_scorer_forward(struct gs_scorer *s, const struct gs_query_block *q)
                        s->panels.at, s->count, c.width, &s->ahead);
     if (euclidean)
         products_to_distances(s, q, rows);
+}
+
+void gs_scorer_forward(struct gs_scorer *s, const struct gs_query_block *q)
+{
+    const struct gs_comparison c = s->comparison;
+
+    if (c.precision == GS_BFLOAT16)
+        gs_multiply(&(struct gs_product){ q->scores, q->stride, GS_AS_IS(q->x, c.width),
+                                          GS_TRANSPOSED(s->rows, c.width), q->count, s->count,
+                                          c.width, .precision = c.precision },
+                    false);
+    else
+        compare_packed(s, q);
     for (size_t i = 0; c.limit > 0 && i < q->count; i++) {
         float *scores = q->scores + i * q->stride;
 
@@ -157,6 +172,23 @@ static void stop_at_limit(const struct gs_query_block *q, float *g, size_t count
             g[j] = fabsf(q->scores[j]) >= limit ? 0 : g[j];
 }
 
+/* y[m][width] = g[m][k] * x[k][width], plus y itself if `add` */
+static void combine_rows(struct gs_scorer *s, float *y, struct gs_operand g, const float *x,
+                         size_t m, size_t k, bool add)
+{
+    const size_t n = s->comparison.width;
+    const struct gs_product p = {
+        y, n, g, GS_AS_IS(x, n), m, n, k, add, .precision = s->comparison.precision
+    };
+
+    if (s->sparse)
+        gs_kernel.zero_skipping_product(&p);
+    else if (p.precision == GS_BFLOAT16)
+        gs_multiply(&p, false);
+    else
+        gs_kernel.thin_product(y, g, x, m, n, k, add, &s->ahead);
+}
+
 /* The gradient of a Euclidean distance lies along the difference of its sides. With g divided by
  * the distance, that is the gradient of a dot product, less a multiple of the row itself. */
 static void products_backward(struct gs_scorer *s, const struct gs_query_block *q, float *g,
@@ -173,8 +205,7 @@ static void products_backward(struct gs_scorer *s, const struct gs_query_block *
 
         gs_kernel.axpby(dquery, -sum, query, add, add ? dquery : query, width);
     }
-    gs_kernel.thin_product(dqueries, GS_AS_IS(g, q->stride), s->rows, q->count, width, n,
-                           add || euclidean, &s->ahead);
+    combine_rows(s, dqueries, GS_AS_IS(g, q->stride), s->rows, q->count, n, add || euclidean);
 }
 
 static void distances_backward(struct gs_scorer *s, const struct gs_query_block *q, const float *g,
@@ -196,17 +227,12 @@ static void distances_backward(struct gs_scorer *s, const struct gs_query_block 
     }
 }
 
-static bool by_products(const struct gs_comparison *c)
-{
-    return c->measure == GS_DOT || c->measure == GS_L2;
-}
-
 void gs_scorer_backward(struct gs_scorer *s, const struct gs_query_block *q, float *g,
                         float *dqueries, bool add, float *dprojection)
 {
     if (s->comparison.limit > 0)
         stop_at_limit(q, g, s->count, s->comparison.limit);
-    if (by_products(&s->comparison)) {
+    if (gs_compares_by_products(&s->comparison)) {
         products_backward(s, q, g, dqueries, add);
         return;
     }
@@ -220,10 +246,10 @@ void gs_scorer_backward_rows(struct gs_scorer *s, const struct gs_query_block *q
 {
     const size_t width = s->comparison.width;
 
-    if (!by_products(&s->comparison))
+    if (!gs_compares_by_products(&s->comparison))
         return; /* one kernel has served both sides */
-    gs_kernel.thin_product(s->drows.at + first * width, GS_TRANSPOSED(g + first, q->stride), q->x,
-                           end - first, width, q->count, s->has_gradient, &s->ahead);
+    combine_rows(s, s->drows.at + first * width, GS_TRANSPOSED(g + first, q->stride), q->x,
+                 end - first, q->count, s->has_gradient);
     for (size_t j = first; s->comparison.measure == GS_L2 && j < end; j++) {
         gs_kernel.axpy(s->drows.at + j * width, -s->column_sums.at[j], s->rows + j * width, width);
         s->column_sums.at[j] = 0;
@@ -243,7 +269,7 @@ void gs_compare_pair_backward(const struct gs_comparison *c, float *dquery, floa
 {
     if (c->limit > 0 && fabsf(score) >= c->limit)
         g = 0;
-    if (!by_products(c)) {
+    if (!gs_compares_by_products(c)) {
         memset(drow, 0, c->width * sizeof *drow);
         gs_kernel.pairwise_backward(c->measure, dquery, drow, &g, 1, query, 1, row, 1, c->width);
     } else if (c->measure == GS_L2) {

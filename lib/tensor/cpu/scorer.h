@@ -14,6 +14,7 @@ struct gs_scorer {
     GS_ARRAY(float) gathered; /* for callers to copy candidates to */
     GS_ARRAY(float) drows;    /* the candidates' gradients, over all backward calls on them */
     struct gs_prefetch ahead; /* for callers to say what they will need next */
+    bool sparse;              /* for callers to say that most gradients of scores are zero */
 
     const float *rows, *projection;
     size_t count;

@@ -133,7 +133,8 @@ assert tensors["gs.entity_names"].tobytes().split(b"\0")[:-1] == [b"%d" % i for 
 }
 
 @test "a run in spells gives the bytes and the log of an unbroken one" {
-    for recipe in "${SMALL[*]} --neg_deg_sample --entity-dropout 0.1" "${N3[*]}"; do
+    for recipe in "${SMALL[*]} --neg_deg_sample --entity-dropout 0.1" "${N3[*]}" \
+        "${SMALL[*]} -adv=false --loss-genre SampledSoftmax --average"; do
         read -ra train <<<"$recipe --max-step 12 -log 5 --valid --eval-interval 3 --lr-decay 0.5 --lr 2"
         kgtrain kg.shard "${train[@]}" --log whole.jsonl -o whole.shard
         spells=1
@@ -145,6 +146,39 @@ assert tensors["gs.entity_names"].tobytes().split(b"\0")[:-1] == [b"%d" % i for 
         cmp whole.shard spells.shard
         diff <(substance whole.jsonl) <(substance spells.jsonl)
         rm -r ck
+    done
+}
+
+@test "--average gives the running mean of the weights, on any ranks and from --init too" {
+    train=("${N3[@]}" --batch-size 512 --threads 1) # an epoch counts as 32 steps, so every fourth counts
+    for steps in 16 20 24 26; do
+        kgtrain kg.shard "${train[@]}" --max-step $steps -o $steps.shard
+    done
+    kgtrain kg.shard "${train[@]}" --max-step 26 --average -o mean.shard
+    numpy 'for name, got in shards.read("mean.shard")[1].items():
+    x = {t: shards.read(f"{t}.shard")[1][name] for t in (16, 20, 24, 26)}
+    if name in ("entity", "relation"):
+        mean = x[16]
+        for s, t in (16, 20), (20, 24), (24, 26):
+            mean = mean + 4 * (t - s) / t * (x[t] - mean)
+        assert np.allclose(got, mean, 0, 1e-6) and not np.allclose(got, x[26], 0, 1e-2)'
+
+    ranks 3 kgtrain kg.parts "${train[@]}" --max-step 26 --average --checkpoint ck -o three.shard
+    ranks 2 kgtrain random.parts "${train[@]}" --max-step 26 --checkpoint ck -o two.shard
+    cmp two.shard three.shard
+    kgtrain kg.shard "${train[@]}" --max-step 1 --init 26.shard -o plain.shard
+    kgtrain kg.shard "${train[@]}" --max-step 1 --init 26.shard --average -o first.shard
+    same_tables plain.shard first.shard 0
+}
+
+@test "bf16 rounds the products, and learns as float32 does" {
+    for recipe in "${SMALL[*]}" "${N3[*]}"; do
+        read -ra train <<<"$recipe --init-std 0.3 --max-step 30 --log-interval 30 --threads 1"
+        for precision in float32 bf16; do
+            kgtrain kg.shard "${train[@]}" --precision $precision --log $precision.jsonl --no-save-emb
+        done
+        holds 'map(select(.event == "step").loss) | .[0] / .[1] - 1 | fabs | . > 1e-8 and . < 2e-3' \
+            float32.jsonl bf16.jsonl
     done
 }
 
@@ -261,6 +295,7 @@ for table, new in ("entity", 2), ("relation", 1), ("projection", 1):
 --model ComplEx --hidden_dim 5|* needs a --hidden-dim that is a multiple of 2
 --batch_size 100|--batch-size must be at least --neg-sample-size
 -pw|--pairwise needs*
+--model TransE_l1 --precision bf16|--precision bf16 needs a model that scores by dot products, not TransE_l1
 --1vsall --loss-genre Hinge|--one-vs-all needs*
 --max-step 5 --num-epochs 5|give either*
 --model TransE --patience 3|--patience needs --valid

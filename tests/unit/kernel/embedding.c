@@ -146,6 +146,9 @@ static void call(const struct gs_kernels *k, int which, float *out, float *more,
         break;
     case 5:
         more[n] = k->divide_by_distances(out, more, scores, n);
+        for (size_t i = 0; i < n; i++)
+            out[n + i] = fabsf(a[i]);
+        k->sparsify(out + n, n, 0.5F, 0.25F, 77);
         break;
     case 6:
         k->count_above(counts, scores, n, 0);

@@ -124,14 +124,19 @@ static size_t negatives_of(const struct reference *x, size_t i, double *scores)
                  end = x->p->chunk ? start + x->p->chunk : drawn->count;
     size_t count = 0;
 
+    if (corrected && examples[i].anchor != examples[i].answer)
+        scores[count++] =
+            score_of(x, i, own_entity(x, examples[i].anchor), GS_NEGATIVE_PROJECTIONS);
     for (size_t j = start; j < end; j++) {
         if (corrected
-                ? !is_answer(x, drawn->rows[j], by_degree ? start : i, by_degree ? end : i + 1)
+                ? !is_answer(x, drawn->rows[j], by_degree ? start : i, by_degree ? end : i + 1) &&
+                      drawn->rows[j] != examples[i].anchor
                 : x->p->chunk || j != examples[i].answer)
             scores[count++] = score_of(x, i, drawn->at[j], GS_NEGATIVE_PROJECTIONS) +
                               (corrected ? x->p->loss.shift : 0);
         if (by_degree && j != i && j < x->batch->count &&
             !(corrected && (examples[j].answer == examples[i].answer ||
+                            examples[j].answer == examples[i].anchor ||
                             is_answer(x, examples[j].answer, start, j))))
             scores[count++] =
                 score_of(x, i, own_entity(x, examples[j].answer), GS_NEGATIVE_PROJECTIONS);

@@ -298,6 +298,79 @@ static void simple_has_no_gradient_beyond_its_clamp(void **state)
 }
 
 /* With accumulators that dwarf the squares, and a rate to match, a step subtracts the gradient. */
+static void take_gradient(struct rig *r, const struct trial *t, uint64_t key,
+                          enum gs_precision precision)
+{
+    build(r, t, 1e8F);
+    r->step.batch.key = key;
+    r->step.batch.score.comparison.precision = precision;
+    step(r, 1e4F);
+}
+
+static double farthest_entry(const struct rig *r, const float *entities)
+{
+    const struct gs_embedding *table = &r->step.batch.tables[GS_ENTITY_TABLE];
+    double most = 0;
+
+    for (size_t j = 0; j < table->count * table->width; j++)
+        most = fmax(most, fabsf(table->values[j] - entities[j]));
+    return most;
+}
+
+static void rounded_shares_give_the_gradient_on_average(void **state)
+{
+    enum { KEYS = 900 }; /* the mean's error is a thirtieth of one step's */
+    static struct rig exact, rounded;
+
+    use(state);
+    for (int i = 0; i < 2; i++) {
+        struct trial t = { i ? "TransE_l2" : "ComplEx",
+                           { .hidden_dim = 4, 2, .entities = 30, 2 },
+                           { .form = GS_CORRECTED_SOFTMAX },
+                           .adagrad = GS_FLOAT_ADAGRAD,
+                           .examples = 8,
+                           8,
+                           8,
+                           true };
+        float mean[30 * 4] = { 0 };
+        double usual = 0;
+
+        take_gradient(&exact, &t, 0, GS_FLOAT32);
+        t.loss.least_share = 0.2F;
+        for (uint64_t key = 0; key < KEYS; key++) {
+            take_gradient(&rounded, &t, key, GS_FLOAT32);
+            gs_kernel.axpy(mean, 1.0F / KEYS, rounded.values[GS_ENTITY_TABLE], GS_COUNT(mean));
+            usual += farthest_entry(&exact, rounded.values[GS_ENTITY_TABLE]) / KEYS;
+        }
+        assert_true(usual > 0.02);
+        assert_true(farthest_entry(&exact, mean) < usual / 15);
+    }
+}
+
+static void bfloat16_changes_a_step_by_its_rounding(void **state)
+{
+    static struct rig exact, rounded;
+
+    use(state);
+    for (uint32_t i = 0; i < 3; i++) {
+        const struct trial t = { "ComplEx",
+                                 { .hidden_dim = 4, 2, .entities = 140, 2 },
+                                 { i == 2 ? GS_CORRECTED_SOFTMAX : GS_SAMPLED_SOFTMAX,
+                                   .least_share = i == 2 ? 1e-6F : 0 },
+                                 .adagrad = GS_FLOAT_ADAGRAD,
+                                 .examples = 8,
+                                 8,
+                                 i ? 4 : 0 };
+
+        take_gradient(&exact, &t, 0, GS_FLOAT32);
+        take_gradient(&rounded, &t, 0, GS_BFLOAT16);
+
+        const double error = farthest_entry(&exact, rounded.values[GS_ENTITY_TABLE]);
+
+        assert_true(error > 1e-5 && error < 1.0 / 256);
+    }
+}
+
 static void dropout_has_the_gradient_of_its_loss(void **state)
 {
     static const char *const names[] = { "ComplEx", "RESCAL", "TransE_l2" };
@@ -376,6 +449,8 @@ int main(void)
         ON_ALL(candidates_may_span_tiles_and_slices),
         ON_ALL(simple_has_no_gradient_beyond_its_clamp),
         ON_ALL(dropout_has_the_gradient_of_its_loss),
+        ON_ALL(rounded_shares_give_the_gradient_on_average),
+        ON_ALL(bfloat16_changes_a_step_by_its_rounding),
         ON_ALL(close_rows_keep_their_distance),
     };
 

@@ -162,8 +162,8 @@ void gs_device_step_backward(const struct gs_device_step *s, const struct gs_dev
 
     GS_LAUNCH(examples_backward, gs_ceil_div((b->count + s->n_negatives) * team, GS_GROUP),
               entities.gradients, entities.mean_squares, relations.gradients,
-              relations.mean_squares, s->terms, dy->dqueries, dy->danswers, dy->dcandidates,
-              s->ends, describe(b), gs_embedding_rows(&b->tables[GS_ENTITY_TABLE]),
+              relations.mean_squares, s->terms, dy->dqueries, dy->danswers, dy->danchors,
+              dy->dcandidates, s->ends, describe(b), gs_embedding_rows(&b->tables[GS_ENTITY_TABLE]),
               gs_embedding_rows(&b->tables[GS_RELATION_TABLE]),
               gs_embedding_rows(&b->tables[GS_PROJECTION_TABLE]), b->examples, s->rows, b->count,
               s->n_negatives, s->sampled ? s->sampled->chunk : 1, s->n_candidates > s->n_negatives,
@@ -171,8 +171,8 @@ void gs_device_step_backward(const struct gs_device_step *s, const struct gs_dev
     if (projected)
         GS_LAUNCH(projections_backward, b->count, positive.gradients, positive.mean_squares,
                   negative.gradients, negative.mean_squares, dy->dqueries, dy->danswers,
-                  dy->dprojections, describe(b), gs_embedding_rows(&b->tables[GS_ENTITY_TABLE]),
-                  b->examples, b->key);
+                  dy->danchors, dy->dprojections, describe(b),
+                  gs_embedding_rows(&b->tables[GS_ENTITY_TABLE]), b->examples, b->key);
 
     const uint32_t *order = gs_device_order(
         s->rows, n_uses, (size_t)all_rows(b->tables) + all_rows(&b->tables[GS_RELATION_TABLE]));

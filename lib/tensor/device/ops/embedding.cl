@@ -244,9 +244,10 @@ FUNCTION float unproject(const global float *dy, const global float *projection,
  * counts in the sums only where its answer is held. */
 KERNEL(examples_backward, global float *dentities, global float *entity_squares,
        global float *drelations, global float *relation_squares, global float *terms,
-       const global float *dqueries, const global float *danswers, const global float *dcandidates,
-       const global float *ends, const global struct description *d, struct rows entities,
-       struct rows relations, struct rows projections, const global struct triple_example *examples,
+       const global float *dqueries, const global float *danswers, const global float *danchors,
+       const global float *dcandidates, const global float *ends,
+       const global struct description *d, struct rows entities, struct rows relations,
+       struct rows projections, const global struct triple_example *examples,
        const global u32 *rows, u32 count, u32 n_negatives, u32 chunk, bool by_degree, u64 key,
        u32 team)
 {
@@ -266,15 +267,17 @@ KERNEL(examples_backward, global float *dentities, global float *entity_squares,
 
         for (u32 role = AS_ANCHOR; role <= AS_ANSWER; role++) {
             const struct use u = use_of(d, entities, role ? e.answer : e.anchor, role, key, e.tag);
-            const global float *dy = role ? danswers + (u64)i * width : dq;
+            const global float *dends = role ? danswers : danchors;
 
             FOR_EACH_COLUMN(k, row_width, team) {
-                const float g = role && !danswers ? 0
-                                : d->projected
-                                    ? unproject(dy, row_at(projections, e.relation), width, k)
-                                : role ? dy[k]
-                                       : transform(d, dq, r, e.head, k);
+                const global float *projection = row_at(projections, e.relation);
+                float g = role           ? 0
+                          : d->projected ? unproject(dq, projection, width, k)
+                                         : transform(d, dq, r, e.head, k);
 
+                if (dends)
+                    g += d->projected ? unproject(dends + (u64)i * width, projection, width, k)
+                                      : dends[(u64)i * width + k];
                 dentities[(u64)(2 * i + role) * row_width + k] =
                     g * kept(u, k) + n3_slope(d, u.stored, row_width, k, &penalty) +
                     (role && by_degree ? dcandidate[k] * kept(candidate, k) : 0);
@@ -316,7 +319,7 @@ KERNEL(examples_backward, global float *dentities, global float *entity_squares,
  * the candidates'. The former's gradients by the two ends are opposite. */
 KERNEL(projections_backward, global float *positive, global float *positive_squares,
        global float *negative, global float *negative_squares, const global float *dqueries,
-       const global float *danswers, const global float *transposed,
+       const global float *danswers, const global float *danchors, const global float *transposed,
        const global struct description *d, struct rows entities,
        const global struct triple_example *examples, u64 key)
 {
@@ -330,9 +333,11 @@ KERNEL(projections_backward, global float *positive, global float *positive_squa
     FOR_EACH_COLUMN(at, size, GROUP) {
         const u32 j = at / width, k = at % width;
         const float danswer = danswers ? danswers[(u64)GROUP_ID * width + k] : 0;
+        const float danchor = danchors ? danchors[(u64)GROUP_ID * width + k] : 0;
         const float p = (entry(answer, j) - entry(anchor, j)) * danswer;
-        const float n = transposed[first + k * d->row_width + j] +
-                        entry(anchor, j) * (dqueries[(u64)GROUP_ID * width + k] + danswer);
+        const float n =
+            transposed[first + k * d->row_width + j] +
+            entry(anchor, j) * (dqueries[(u64)GROUP_ID * width + k] + danchor + danswer);
 
         positive[first + at] = p;
         negative[first + at] = n;

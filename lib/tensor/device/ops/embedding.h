@@ -33,7 +33,7 @@ static inline size_t gs_first_relation_use(const struct gs_device_step *s)
 
 /* The gradients from the scores. Those that a step does not have are NULL. */
 struct gs_device_gradients {
-    const float *dqueries, *danswers; /* [count][width] */
+    const float *dqueries, *danswers, *danchors; /* [count][width] */
     const float *dcandidates;
     const float *dprojections; /* [count][width][row_width] */
     const float *deferred;     /* as in tensor/one_vs_all.h */

@@ -1,3 +1,4 @@
+#include "base/random.h"
 #include "tensor/device/ops/embedding.h"
 
 static void draw_batch(const void *arguments)
@@ -56,6 +57,7 @@ static void sampled_step(const void *arguments)
 
     const bool corrected = p->loss.form == GS_CORRECTED_SOFTMAX;
     uint32_t *ids = corrected ? gs_device_scratch(chunks * n, sizeof *ids) : NULL;
+    float *danchors = corrected ? gs_device_scratch(b->count * c->width, sizeof(float)) : NULL;
     float *log_weights = corrected ? gs_device_scratch(chunks * n, sizeof(float)) : NULL;
 
     if (corrected)
@@ -66,14 +68,15 @@ static void sampled_step(const void *arguments)
     pairs.scores = gs_device_scratch(padded * n, sizeof(float));
     gs_device_pairs_forward(&pairs);
     GS_LAUNCH(sampled_loss, gs_ceil_div(padded * team, GS_GROUP), pairs.scores, dqueries, danswers,
-              s.terms + gs_first_relation_use(&s) * GS_SUMS, queries, s.ends, p->drawn_examples,
-              ids, log_weights, b->count, padded, p->chunk, p->by_degree, c->width,
-              (uint32_t)c->measure, c->limit,
+              danchors, s.terms + gs_first_relation_use(&s) * GS_SUMS, queries, s.ends,
+              p->drawn_examples, ids, log_weights, b->count, padded, p->chunk, p->by_degree,
+              c->width, (uint32_t)c->measure, c->limit,
               (uint32_t)(corrected ? GS_SAMPLED_SOFTMAX : p->loss.form), p->loss.hinge,
-              p->loss.shift, p->loss.margin, p->loss.temperature, b->batch_size, team);
+              p->loss.shift, p->loss.margin, p->loss.temperature, p->loss.least_share,
+              gs_random(b->key, GS_AS_SCORES), b->batch_size, team);
     gs_device_pairs_backward(&pairs, dqueries, dcandidates, dprojections, false);
-    gs_device_step_backward(
-        &s, &(struct gs_device_gradients){ dqueries, danswers, dcandidates, dprojections, NULL });
+    gs_device_step_backward(&s, &(struct gs_device_gradients){ dqueries, danswers, danchors,
+                                                               dcandidates, dprojections, NULL });
 }
 
 static void sampled_step_example(struct gs_example *e)
@@ -93,6 +96,8 @@ static void sampled_step_example(struct gs_example *e)
         const size_t n = gs_ceil_div(p.batch.count, p.chunk) * p.chunk;
         uint32_t negatives[80];
 
+        if (forms[kind] == GS_CORRECTED_SOFTMAX && !p.batch.score.comparison.projected)
+            p.loss.least_share = 0.1F;
         for (size_t i = 0; i < n; i++) {
             negatives[i] = (uint32_t)(gs_example_random(e) % (entities->count + 1));
             negatives[i] += negatives[i] == entities->count ? entities->n_fetched - 1 : 0;

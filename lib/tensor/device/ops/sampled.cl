@@ -79,53 +79,97 @@ KERNEL(weigh_candidates, global u32 *ids, global float *log_weights,
 struct weights {
     const global float *logs;
     const global u32 *ids;
-    u32 first, answer;
+    u32 first, answer, anchor;
 };
 
 FUNCTION float log_weight(struct weights w, u32 j)
 {
-    return !w.logs ? 0 : w.ids[w.first + j] == w.answer ? -INFINITY : w.logs[w.first + j];
+    if (!w.logs)
+        return 0;
+    const u32 id = w.ids[w.first + j];
+
+    return id == w.answer || id == w.anchor ? -INFINITY : w.logs[w.first + j];
 }
 
-/* A team takes an example. Its scores give way to their gradients, and `dqueries` and `danswers`
- * get the gradients from the answer's score. Examples that only fill the last chunk get zeros. */
+/* Entry j of gs_kernel.sparsify. */
+FUNCTION float sparsified(float x, float least, u32 key, u32 j)
+{
+    const float bar = (float)(mix32(key + j * GOLDEN32) >> 8) * (least / 16777216.0f);
+
+    return x <= bar ? 0 : x < least ? least : x;
+}
+
+/* Entry k's part of the measure of a pair, before any root and sign. */
+FUNCTION float pair_term(u32 measure, const global float *query, const global float *row, u32 k,
+                         u32 width)
+{
+    const float d = query[k] - row[k];
+
+    return measure == DOT  ? query[k] * row[k]
+           : measure == L1 ? fabs(d)
+           : measure == L2 ? d * d
+                           : modulus_at(query, row, k, width) / 2;
+}
+
+FUNCTION float pair_score(u32 measure, float sum, float limit)
+{
+    return clamp_score(measure == DOT ? sum : measure == L2 ? -sqrt(sum) : -sum, limit);
+}
+
+/* From g, as score_slope gives it: sets entry k of `drow`, and returns that of the query's. */
+FUNCTION float pair_backward(u32 measure, global float *drow, const global float *query,
+                             const global float *row, float g, u32 k, u32 width)
+{
+    const float d = query[k] - row[k];
+    const float length = measure == L1       ? fabs(d)
+                         : measure == MODULI ? modulus_at(query, row, k, width)
+                                             : 1;
+    const float push = length > 0 ? g * d / length : 0;
+
+    drow[k] = measure == DOT ? g * query[k] : push;
+    return measure == DOT ? g * row[k] : -push;
+}
+
+/* A team takes an example. Its scores give way to their gradients. `dqueries`, `danswers` and, for
+ * the corrected softmax, `danchors` get the gradients from the scores of its own ends. Examples
+ * that only fill the last chunk get zeros. */
 KERNEL(sampled_loss, global float *scores, global float *dqueries, global float *danswers,
-       global float *terms, const global float *queries, const global float *ends,
-       const global struct triple_example *examples, const global u32 *ids,
-       const global float *log_weights, u32 count, u32 padded, u32 chunk, bool by_degree, u32 width,
-       u32 measure, float limit, u32 form, bool hinge, float shift, float margin, float temperature,
-       float batch_size, u32 team)
+       global float *danchors, global float *terms, const global float *queries,
+       const global float *ends, const global struct triple_example *examples,
+       const global u32 *ids, const global float *log_weights, u32 count, u32 padded, u32 chunk,
+       bool by_degree, u32 width, u32 measure, float limit, u32 form, bool hinge, float shift,
+       float margin, float temperature, float least_share, u64 key, float batch_size, u32 team)
 {
     const u32 i = (u32)TEAM_ID(team), stride = chunk << by_degree, own = chunk + i % chunk;
     const u32 n = i >= count ? 0 : chunk + (by_degree ? MIN(chunk, count - i / chunk * chunk) : 0);
-    const global float *query = queries + (u64)i * width, *answer = ends + ((u64)2 * i + 1) * width;
-    const float weight = i < count ? examples[i].weight : 0, scale = weight / batch_size;
+    const struct triple_example e = examples[MIN(i, count - 1)];
+    const global float *query = queries + (u64)i * width, *anchor = ends + (u64)2 * i * width,
+                       *answer = anchor + width;
+    const float scale = e.weight / batch_size;
     const float sharpness = form == SAMPLED_SOFTMAX ? 1 : form == POINTWISE ? temperature : 0;
-    const struct weights w = { log_weights, ids, i / chunk * stride,
-                               i < count ? examples[i].answer : 0 };
+    const struct weights w = { log_weights, ids, i / chunk * stride, e.answer, e.anchor };
+    const u32 own_key = (u32)random_bits(key, e.tag);
     global float *g = scores + (u64)i * stride;
-    float positive = 0, top = -INFINITY, total = 0, loss = 0, dpositive = 0, slope;
+    float positive = 0, rival = 0, top = -INFINITY, total = 0, loss = 0, dpositive = 0, slope;
 
     FOR_EACH_COLUMN(k, i < count ? width : 0, team) {
-        const float d = query[k] - answer[k];
-
-        positive += measure == DOT  ? query[k] * answer[k]
-                    : measure == L1 ? fabs(d)
-                    : measure == L2 ? d * d
-                                    : modulus_at(query, answer, k, width) / 2;
+        positive += pair_term(measure, query, answer, k, width);
+        rival += danchors ? pair_term(measure, query, anchor, k, width) : 0;
     }
     FOR_EACH_COLUMN(j, n, team)
         top = j == own ? top : fmax(top, clamp_score(g[j], limit) + log_weight(w, j));
-    positive = team_sum(shared, team, positive);
-    positive = clamp_score(measure == DOT  ? positive
-                           : measure == L2 ? -sqrt(positive)
-                                           : -positive,
-                           limit);
-    top = team_max(shared, team, form == SAMPLED_SOFTMAX ? fmax(top, positive) : top);
+    positive = pair_score(measure, team_sum(shared, team, positive), limit);
+    rival = pair_score(measure, team_sum(shared, team, rival), limit);
+
+    const float weighed_rival = danchors && e.anchor != e.answer ? rival : -INFINITY;
+
+    top = team_max(shared, team,
+                   form == SAMPLED_SOFTMAX ? fmax(top, fmax(positive, weighed_rival)) : top);
     FOR_EACH_COLUMN(j, n, team)
         total +=
             j == own ? 0 : exp(sharpness * (clamp_score(g[j], limit) + log_weight(w, j) - top));
-    total = team_sum(shared, team, total) + (form == SAMPLED_SOFTMAX ? exp(positive - top) : 0);
+    total = team_sum(shared, team, total) +
+            (form == SAMPLED_SOFTMAX ? exp(positive - top) + exp(weighed_rival - top) : 0);
 
     FOR_EACH_COLUMN(j, i < padded ? stride : 0, team) {
         const float score = clamp_score(g[j], limit),
@@ -141,36 +185,36 @@ KERNEL(sampled_loss, global float *scores, global float *dqueries, global float 
                     loss_at(hinge, margin, score + (form == PAIRWISE ? -positive : shift), &slope);
         slope *= share * (form == POINTWISE ? scale / 2 : scale);
         dpositive -= slope;
-        g[j] = score_slope(slope, score, limit, measure == L2);
+        g[j] = score_slope(sparsified(slope, scale * least_share, own_key, j), score, limit,
+                           measure == L2);
     }
-    loss = team_sum(shared, team, loss);
-    dpositive = team_sum(shared, team, dpositive);
-
+    const float rival_slope = danchors ? scale * exp(weighed_rival - top) / total : 0;
+    const float drival = score_slope(sparsified(rival_slope, scale * least_share, own_key, n),
+                                     rival, limit, measure == L2);
     const float positive_loss = loss_at(hinge, margin, -positive - shift, &slope);
 
+    loss = team_sum(shared, team, loss);
+    dpositive = team_sum(shared, team, dpositive) - rival_slope;
     dpositive = score_slope(form == POINTWISE ? -slope * scale / 2 : dpositive, positive, limit,
                             measure == L2);
     FOR_EACH_COLUMN(k, i < padded ? width : 0, team) {
-        if (i >= count) {
-            dqueries[(u64)i * width + k] = 0;
-            continue;
-        }
-        const float d = query[k] - answer[k];
-        const float length = measure == L1       ? fabs(d)
-                             : measure == MODULI ? modulus_at(query, answer, k, width)
-                                                 : 1;
-        const float push = length > 0 ? dpositive * d / length : 0;
+        float dquery = 0;
 
-        dqueries[(u64)i * width + k] = measure == DOT ? dpositive * answer[k] : -push;
-        danswers[(u64)i * width + k] = measure == DOT ? dpositive * query[k] : push;
+        if (i < count)
+            dquery = pair_backward(measure, danswers + (u64)i * width, query, answer, dpositive, k,
+                                   width);
+        if (i < count && danchors)
+            dquery +=
+                pair_backward(measure, danchors + (u64)i * width, query, anchor, drival, k, width);
+        dqueries[(u64)i * width + k] = dquery;
     }
     if (i < count && (THREAD & (team - 1)) == 0) {
         terms += (u64)i * SUMS;
         terms[SUM_EXAMPLES] = 1;
-        terms[SUM_POSITIVE] = form == POINTWISE ? weight * positive_loss : 0;
-        terms[SUM_NEGATIVE] = form == POINTWISE ? weight * loss : 0;
-        terms[SUM_LOSS] = weight * (form == POINTWISE  ? (positive_loss + loss) / 2
-                                    : form == PAIRWISE ? loss
-                                                       : top - positive + log(total));
+        terms[SUM_POSITIVE] = form == POINTWISE ? e.weight * positive_loss : 0;
+        terms[SUM_NEGATIVE] = form == POINTWISE ? e.weight * loss : 0;
+        terms[SUM_LOSS] = e.weight * (form == POINTWISE  ? (positive_loss + loss) / 2
+                                      : form == PAIRWISE ? loss
+                                                         : top - positive + log(total));
     }
 }
