@@ -37,6 +37,11 @@ double gs_comm_wait_seconds(void);
  * from any thread; it costs nothing when there is none. */
 void gs_comm_progress(void);
 
+/* From now on, a sum of reals that has to wait for another rank calls `work` instead, again and
+ * again while that returns true. It must be brief, and make no call of this folder but
+ * gs_comm_progress. NULL ends this. */
+void gs_comm_while_waiting(bool (*work)(void *context), void *context);
+
 /* Collective: fail on all ranks, with the lowest failing rank's error, if `rc` < 0 on any.
  * `rc` must come from work that made no collective call. */
 GS_MUST_USE int gs_comm_agree(int rc, struct gs_err *err);

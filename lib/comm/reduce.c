@@ -7,7 +7,7 @@
 #include "comm/traffic.h"
 
 /* Up to this many bytes, the number of rounds matters more than the volume. */
-enum { SHORT_VECTOR = 4096 };
+enum { SHORT_VECTOR = 32 << 10 };
 
 /* Rank r's piece is items [starts[r], starts[r + 1]). */
 struct vector {
@@ -27,6 +27,30 @@ static struct {
     GS_ARRAY(uint64_t) starts;
     GS_ARRAY(char) terms;
 } scratch;
+
+static struct {
+    bool (*work)(void *context);
+    void *context;
+} idle;
+
+void gs_comm_while_waiting(bool (*work)(void *context), void *context)
+{
+    idle.work = work;
+    idle.context = context;
+}
+
+static void wait_for(int pending, MPI_Request *requests)
+{
+    int done = false;
+
+    while (idle.work) {
+        WAITING(MPI_Testall(pending, requests, &done, MPI_STATUSES_IGNORE));
+        if (done || !idle.work(idle.context))
+            break;
+    }
+    if (!done)
+        WAITING(MPI_Waitall(pending, requests, MPI_STATUSES_IGNORE));
+}
 
 static void add_floats(void *sum, const void *terms, size_t size)
 {
@@ -66,7 +90,7 @@ static void send_receive(const struct span sent[2], uint32_t to, const struct sp
                           REDUCE_TAG, MPI_COMM_WORLD, &requests[pending++]);
         if (pending == 0)
             break;
-        WAITING(MPI_Waitall(pending, requests, MPI_STATUSES_IGNORE));
+        wait_for(pending, requests);
     }
     gs_traffic.bytes_sent += sent[0].size + sent[1].size;
 }
@@ -115,7 +139,6 @@ static void reduce_scatter(const struct vector *v, char *terms, adder *add)
     }
 }
 
-/* The rounds of reduce_scatter, backwards. */
 uint64_t gs_comm_starts(uint64_t *starts, uint64_t count)
 {
     starts[0] = 0;
@@ -125,6 +148,7 @@ uint64_t gs_comm_starts(uint64_t *starts, uint64_t count)
     return starts[gs_ranks()];
 }
 
+/* The rounds of reduce_scatter, backwards. */
 void gs_comm_allgather_pieces(void *all, const uint64_t *starts, size_t item_size)
 {
     const struct vector v = { all, starts, item_size };

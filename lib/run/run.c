@@ -7,6 +7,7 @@
 #include "base/message.h"
 #include "base/stop.h"
 #include "comm/io.h"
+#include "comm/shared.h"
 #include "kernel/gemm.h"
 #include "run/best.h"
 #include "run/init.h"
@@ -300,6 +301,12 @@ bool gs_run_over(const struct gs_run *run)
                                        : run->done >= run->total;
 }
 
+bool gs_run_due(struct gs_run *run)
+{
+    run->unsaved = true;
+    return own_reason(run, gs_now()) != GO_ON;
+}
+
 int gs_run_stepped(struct gs_run *run, struct gs_err *err)
 {
     if (gs_backend_check(err) < 0)
@@ -381,7 +388,8 @@ int gs_run_end(struct gs_run *run, void (*add)(struct gs_json *, const void *), 
     gs_assessment_json(&run->assessment, json);
     if (gs_log_by_rank(json, "bytes_sent", gs_comm_bytes_sent(), err) < 0 ||
         gs_log_seconds_by_rank(json, "wait_seconds", gs_comm_wait_seconds(), err) < 0 ||
-        gs_log_by_rank(json, "peak_rss_bytes", gs_peak_rss(), err) < 0 || log_device(json, err) < 0)
+        gs_log_by_rank(json, "peak_rss_bytes", gs_comm_peak_memory(), err) < 0 ||
+        log_device(json, err) < 0)
         return -1;
     gs_log_end(&run->log);
     int rc = gs_log_flush(&run->log, true, err);

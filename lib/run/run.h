@@ -134,6 +134,10 @@ bool gs_run_over(const struct gs_run *run);
  * and has steps left, fails with GS_STOPPED. */
 GS_MUST_USE int gs_run_stepped(struct gs_run *run, struct gs_err *err);
 
+/* Not collective: whether this rank, after a step, has anything for gs_run_stepped to do. A trainer
+ * that adds these up with its own figures need call that only if some rank has. */
+bool gs_run_due(struct gs_run *run);
+
 /* The next step could not start, for the reason in `err`, which all ranks hold. A stop signal may
  * have ended whatever feeds the run, and it or --max-time the wait for that. If so, save and fail
  * with GS_STOPPED instead. */

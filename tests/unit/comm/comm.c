@@ -2,6 +2,7 @@
 #include "comm/comm.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "comm/exchange.h"
 #include "support/check.h"
@@ -21,12 +22,12 @@ static void assert_same_everywhere(const void *bytes, size_t size)
 }
 
 /* Short and long vectors take different ways. */
-static const size_t counts[] = { 1, 7, 512, 513, 1024, 1025, 5003 };
+static const size_t counts[] = { 1, 7, 4096, 4097, 8192, 8193, 10007 };
 
 static void all_ranks_get_the_same_sums_of_reals(void **state)
 {
-    static float floats[5003];
-    static double doubles[5003];
+    static float floats[10007];
+    static double doubles[10007];
 
     (void)state;
     for (const size_t *count = counts; count < counts + GS_COUNT(counts); count++) {
@@ -46,6 +47,36 @@ static void all_ranks_get_the_same_sums_of_reals(void **state)
             assert_near(floats[i], sum, scale * 0x1p-24);
             assert_near(doubles[i], sum / 3, scale * 0x1p-52);
         }
+    }
+}
+
+static bool count_down(void *left)
+{
+    return *(uint64_t *)left > 0 && --*(uint64_t *)left > 0;
+}
+
+/* The last rank comes late, so the others have to wait, for longer than their work lasts. */
+static void work_while_waiting_changes_no_sum(void **state)
+{
+    static float plain[10007], busy[10007];
+
+    (void)state;
+    for (const size_t *count = counts; count < counts + GS_COUNT(counts); count++) {
+        uint64_t left = 3;
+
+        for (size_t i = 0; i < *count; i++)
+            plain[i] = busy[i] = term(gs_rank(), i);
+        must(gs_comm_sum_floats(plain, *count, &err));
+        gs_comm_while_waiting(count_down, &left);
+        if (gs_rank() == gs_ranks() - 1)
+            usleep(10000);
+        must(gs_comm_sum_floats(busy, *count, &err));
+        gs_comm_while_waiting(NULL, NULL);
+        assert_memory_equal(plain, busy, *count * sizeof *plain);
+        uint64_t done = 3 - left;
+
+        gs_comm_sum_counts(&done, 1);
+        assert_int_equal(done > 0, gs_ranks() > 1);
     }
 }
 
@@ -258,6 +289,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(all_ranks_get_the_same_sums_of_reals),
+        cmocka_unit_test(work_while_waiting_changes_no_sum),
         cmocka_unit_test(uneven_pieces_are_summed_and_gathered),
         cmocka_unit_test(a_piece_of_several_chunks_is_gathered_whole),
         cmocka_unit_test(sparse_counts_stay_with_their_call),
