@@ -2,6 +2,7 @@ lib_libgraphshard_a_SOURCES += \
     %D%/data.c %D%/data.h \
     %D%/eval.c %D%/eval.h \
     %D%/infer.c %D%/infer.h \
+    %D%/loader.c %D%/loader.h \
     %D%/model.c %D%/model.h \
     %D%/network.c %D%/network.h \
     %D%/node_tables.c %D%/node_tables.h \

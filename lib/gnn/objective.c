@@ -21,8 +21,7 @@ int gs_gnn_objective_init(struct gs_gnn_objective *o, struct gs_gnn *net,
                         NULL, err);
 }
 
-int gs_gnn_objective_request(struct gs_gnn_objective *o, struct gs_gnn_minibatch *m,
-                             struct gs_err *err)
+static int apply_rules(struct gs_gnn_objective *o, struct gs_gnn_minibatch *m, struct gs_err *err)
 {
     const struct gs_gnn *net = o->engine.net;
 
@@ -38,7 +37,26 @@ int gs_gnn_objective_request(struct gs_gnn_objective *o, struct gs_gnn_minibatch
                                     net->type->edges, &o->views[view], &o->loops, err) < 0)
                 return -1;
         }
-    return gs_gnn_inputs_request(&o->engine.inputs, m, o->n_views, err);
+    return 0;
+}
+
+int gs_gnn_objective_request(struct gs_gnn_objective *o, struct gs_gnn_minibatch *m, size_t count,
+                             struct gs_fetch *fetches, struct gs_err *err)
+{
+    for (size_t i = 0; i < count; i++)
+        if (apply_rules(o, &m[i], err) < 0)
+            return -1;
+    return gs_gnn_inputs_request(&o->engine.inputs, m, count, o->n_views, fetches, err);
+}
+
+int gs_gnn_objective_look_ahead(struct gs_gnn_objective *o, struct gs_gnn_minibatch *m,
+                                struct gs_err *err)
+{
+    struct gs_gnn_pass *p = &o->passes[GS_ORIGINAL];
+
+    p->sample = &m->samples[GS_ORIGINAL];
+    p->scale = o->views[GS_ORIGINAL].scale;
+    return gs_gnn_inputs_prepare(&o->engine.inputs, m, 1, err) < 0 ? -1 : gs_gnn_look_ahead(p, err);
 }
 
 static void dlogits_of(float *dlogits[GS_LINK_SIDES], const struct gs_gnn_objective *o, size_t view)

@@ -7,7 +7,7 @@
 #include "gnn/pass.h"
 #include "gnn/sample/loops.h"
 
-/* Added over the ranks, the last two are counts, and the others are means over the batch. */
+/* Added over the ranks, the last three are counts, and the others are means over the batch. */
 enum gs_figure {
     GS_SUPERVISED,
     GS_CONSISTENCY,
@@ -15,6 +15,7 @@ enum gs_figure {
     GS_CONFIDENT,
     GS_CORRECT,
     GS_INPUT_NODES,
+    GS_DUE, /* ranks that would pause the run */
     GS_FIGURES
 };
 
@@ -52,10 +53,17 @@ GS_MUST_USE int gs_gnn_objective_init(struct gs_gnn_objective *objective, struct
                                       const struct gs_gnn_labels *labels, double dropout,
                                       double attention_dropout, uint64_t seed, struct gs_err *err);
 
-/* Collective. Make the samples ready for the layers, and start to fetch their features. The views
- * must still have the batch's restriction. A resident graph needs no request. */
+/* Collective. Make the samples of `count` minibatches ready for the layers, and start `fetches`, by
+ * type, for their features. The views must still have the batches' restriction. A resident graph
+ * needs no request. */
 GS_MUST_USE int gs_gnn_objective_request(struct gs_gnn_objective *objective,
-                                         struct gs_gnn_minibatch *minibatch, struct gs_err *err);
+                                         struct gs_gnn_minibatch *minibatches, size_t count,
+                                         struct gs_fetch *fetches, struct gs_err *err);
+
+/* Collective. Let gs_gnn_sum_ahead begin the original view's pass of the minibatch that will be
+ * evaluated next. The inputs must be constant. */
+GS_MUST_USE int gs_gnn_objective_look_ahead(struct gs_gnn_objective *objective,
+                                            struct gs_gnn_minibatch *minibatch, struct gs_err *err);
 
 /* Collective. For a minibatch whose features have been requested, set the network's gradients to
  * this rank's part of the loss's. Add to `seconds`, and to the buffer figures[GS_FIGURES]. */

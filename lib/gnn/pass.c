@@ -1,5 +1,6 @@
 #include "gnn/pass.h"
 
+#include "base/threads.h"
 #include "gnn/layers/convolution.h"
 
 int gs_gnn_pass_init(struct gs_gnn_pass *p, struct gs_gnn_engine *e, double dropout,
@@ -113,6 +114,31 @@ int gs_gnn_forward(struct gs_gnn_pass *p, uint64_t key, struct gs_err *err)
         p->seeds[side] = last->rows;
     }
     return 0;
+}
+
+int gs_gnn_look_ahead(struct gs_gnn_pass *p, struct gs_err *err)
+{
+    const struct gs_gnn *net = p->engine->net;
+
+    for (size_t r = 0; r < net->n_relations; r++)
+        if (net->layers[r].used &&
+            (connect_layer(p, 0, r, 0, err) < 0 ||
+             gs_gnn_convolve_reserve(&net->layers[r], &p->calls[r], err) < 0))
+            return -1;
+    return 0;
+}
+
+bool gs_gnn_sum_ahead(struct gs_gnn_pass *p)
+{
+    enum { ROWS = 256 }; /* for each thread */
+    const struct gs_gnn *net = p->engine->net;
+
+    for (size_t r = 0; r < net->n_relations; r++)
+        if (net->layers[r].used && p->calls[r].summed < p->calls[r].graph.targets) {
+            gs_gnn_convolve_ahead(&net->layers[r], &p->calls[r], (size_t)ROWS * gs_threads());
+            return true;
+        }
+    return false;
 }
 
 /* Give a later layer space for the gradient of its input. Where a single sum will cover all of it,

@@ -45,6 +45,12 @@ GS_MUST_USE int gs_gnn_pass_init(struct gs_gnn_pass *pass, struct gs_gnn_engine 
 /* The engine's inputs must have been prepared for the pass's sample. */
 GS_MUST_USE int gs_gnn_forward(struct gs_gnn_pass *pass, uint64_t key, struct gs_err *err);
 
+/* A first layer's sums of features depend on no weight, so the next forward pass can begin before
+ * the weights are updated. After the first function, each call of the second does a little of that,
+ * and returns false if nothing was left. They change no result. */
+GS_MUST_USE int gs_gnn_look_ahead(struct gs_gnn_pass *pass, struct gs_err *err);
+bool gs_gnn_sum_ahead(struct gs_gnn_pass *pass);
+
 /* Adds to the gradients of the parameters and the inputs, given those of the logits. */
 GS_MUST_USE int gs_gnn_backward(struct gs_gnn_pass *pass, float *const *dlogits,
                                 struct gs_err *err);

@@ -65,7 +65,7 @@ int gs_gnn_report_init(struct gs_gnn_report *r, struct gs_run *run,
     return gs_state_add_scalars(&r->run->state, "gs.journal.", scalars, GS_COUNT(scalars), err);
 }
 
-int gs_gnn_report_start(struct gs_gnn_report *r, uint32_t cached, struct gs_err *err)
+int gs_gnn_report_start(struct gs_gnn_report *r, const struct gs_cache *cache, struct gs_err *err)
 {
     const struct gs_graph_share *g = r->graph;
     struct gs_json *json = &r->run->log.json;
@@ -85,7 +85,9 @@ int gs_gnn_report_start(struct gs_gnn_report *r, uint32_t cached, struct gs_err 
     if (gs_log_by_rank(json, "nodes", g->own.nodes, err) < 0 ||
         gs_log_by_rank(json, "edges", g->own.offsets[g->own.nodes], err) < 0 ||
         gs_log_by_rank(json, "halo", g->n_halo, err) < 0 ||
-        gs_log_by_rank(json, "cached", cached, err) < 0)
+        gs_log_by_rank(json, "cached", cache->count, err) < 0 ||
+        gs_log_by_rank(json, "shared", cache->shared.rows ? cache->shared.count - g->own.nodes : 0,
+                       err) < 0)
         return -1;
     for (enum gs_split s = GS_TRAIN; s < GS_SPLITS; s++)
         if (gs_log_by_rank(json, gs_split_name(s), own[s], err) < 0)

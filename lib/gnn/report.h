@@ -42,8 +42,8 @@ GS_MUST_USE int gs_gnn_report_init(struct gs_gnn_report *report, struct gs_run *
                                    const struct gs_gnn_labels *labels, const struct gs_views *views,
                                    struct gs_err *err);
 
-/* Collective. Completes the run's first event; `cached` rows are in this rank's cache. */
-GS_MUST_USE int gs_gnn_report_start(struct gs_gnn_report *report, uint32_t cached,
+/* Collective. Completes the run's first event; `cache` is that of the first type. */
+GS_MUST_USE int gs_gnn_report_start(struct gs_gnn_report *report, const struct gs_cache *cache,
                                     struct gs_err *err);
 
 /* What follows until gs_gnn_report_clock_off counts as training time. That returns its seconds. */

@@ -8,9 +8,9 @@
 #include "dataset/layout.h"
 #include "dataset/split_id.h"
 #include "gnn/infer.h"
+#include "gnn/loader.h"
 #include "gnn/model.h"
 #include "gnn/report.h"
-#include "gnn/sample/resident.h"
 #include "run/init.h"
 #include "tensor/reduce.h"
 
@@ -39,13 +39,9 @@ struct trainer {
     size_t n_pending;
     GS_ARRAY(float) host_gradients;
 
-    struct gs_batches batches;
-    struct gs_gnn_sampler sampler;
-    struct gs_resident_sampler resident;
-    struct gs_replay replay;                /* with --batches, in place of those two */
-    struct gs_gnn_minibatch minibatches[2]; /* of even and odd steps */
-    bool drawn_ahead;
+    bool undisturbed; /* the last step's figures say that no rank has a reason to pause */
 
+    struct gs_gnn_loader loader;
     struct gs_augment_loss augment_loss;
     struct gs_views views;
     struct gs_views outside; /* from --views or the stream */
@@ -100,8 +96,9 @@ static int describe(struct trainer *t, struct gs_err *err)
     run->check_init = check_init;
     run->read_init = read_init;
     run->check_init_context = t;
-    run->total = t->settings->epochs == GS_NOT_SET ? GS_OPEN_ENDED
-                                                   : t->settings->epochs * t->batches.per_epoch;
+    run->total = t->settings->epochs == GS_NOT_SET
+                     ? GS_OPEN_ENDED
+                     : t->settings->epochs * t->loader.batches.per_epoch;
     /* A small graph has one step to an epoch, and its validation is noisy. The unsupervised losses
      * only set in as predictions grow sure. */
     run->plateau.least_steps = t->settings->augmented ? 300 : 100;
@@ -124,7 +121,7 @@ static int describe(struct trainer *t, struct gs_err *err)
 
 static bool has_outside_views(const struct trainer *t)
 {
-    return t->settings->views || t->replay.header.augmented;
+    return t->settings->views || t->loader.replay.header.augmented;
 }
 
 /* Collective. */
@@ -148,22 +145,23 @@ static int read_data(struct trainer *t, struct gs_set *set, struct gs_err *err)
     struct gs_gnn_settings *s = t->settings;
 
     if (gs_gnn_data_read(&t->data, set, err) < 0 ||
-        (s->batches && (gs_replay_open(&t->replay, s->batches, &t->data.topology, err) < 0 ||
-                        gs_everywhere(s->follow_stream(s, &t->replay.header, err), err) < 0)))
+        (s->batches &&
+         (gs_replay_open(&t->loader.replay, s->batches, &t->data.topology, err) < 0 ||
+          gs_everywhere(s->follow_stream(s, &t->loader.replay.header, err), err) < 0)))
         return -1;
     if (s->run.init && (gs_run_open_init(t->run, err) < 0 ||
                         gs_gnn_adopt(&t->data.share, t->run->init, set->name, err) < 0))
         return -1;
-    t->outside = t->replay.header.views;
+    t->outside = t->loader.replay.header.views;
     if ((s->views && gs_views_load(&t->outside, s->views, &t->data.share.info, err) < 0) ||
         gs_everywhere(gs_gnn_settings_resolve(s, &t->data.share.info,
                                               has_outside_views(t) ? &t->outside : NULL,
-                                              s->batches ? &t->replay.header : NULL, err),
+                                              s->batches ? &t->loader.replay.header : NULL, err),
                       err) < 0 ||
-        gs_everywhere(gs_gnn_settings_sampler(s, &t->sampler, err), err) < 0)
+        gs_everywhere(gs_gnn_settings_sampler(s, &t->loader.sampler, err), err) < 0)
         return -1;
     const struct gs_cache_params cache = {
-        s->cache_size, { s->batch_size, t->sampler.layers, t->sampler.fan_out }
+        s->cache_size, { s->batch_size, t->loader.sampler.layers, t->loader.sampler.fan_out }
     };
 
     if (gs_gnn_data_read_features(&t->data, set, &s->shape, cache, err) < 0)
@@ -224,22 +222,23 @@ static int set_up(struct trainer *t, struct gs_err *err)
     t->objective.links.kind = s->link_loss;
     t->valid.protocol = t->test.protocol = s->protocol;
     t->valid.protocol.seed = t->test.protocol.seed = s->run.seed;
-    t->sampler.graph = &t->data.share;
+    t->loader.sampler.graph = &t->data.share;
     gs_inference_init(&t->inference, &t->net, t->data.features, s->batch_size_eval);
 
     const enum gs_extra extra = !t->augment_loss.needs_extra ? GS_NO_EXTRA
                                 : s->full_batch              ? GS_ALL_NODES
                                                              : GS_DRAWN_EXTRA;
-    if ((graph->resident && gs_resident_init(&t->resident, &t->sampler, t->net.type->edges,
-                                             t->net.type->attention, err) < 0) ||
-        gs_batches_init(&t->batches, graph, &s->shape.target, &s->target, s->batch_size, extra,
-                        s->batches ? t->replay.header.seed : s->run.seed, err) < 0 ||
+    if ((graph->resident &&
+         gs_resident_init(&t->loader.resident, &t->loader.sampler, t->net.type->edges,
+                          t->net.type->attention, err) < 0) ||
+        gs_batches_init(&t->loader.batches, graph, &s->shape.target, &s->target, s->batch_size,
+                        extra, s->batches ? t->loader.replay.header.seed : s->run.seed, err) < 0 ||
         (s->augment.method == GS_AUG_MH &&
          gs_chain_init(&t->chain, &t->views, graph, s->shape.target.types[0], &s->augment.chain,
                        s->shape.layers, s->run.seed, err) < 0))
         return -1;
-    t->batches.extra_ratio = s->extra_ratio;
-    return describe(t, err);
+    t->loader.batches.extra_ratio = s->extra_ratio;
+    return gs_loader_start(&t->loader, &t->objective, t->run, err) < 0 ? -1 : describe(t, err);
 }
 
 /* Views made elsewhere take the place of a checkpoint's. */
@@ -261,12 +260,12 @@ static int begin(struct trainer *t, struct gs_err *err)
         gs_warn("%s was trained on --views; without them, it goes on with no augmentation",
                 s->run.checkpoint);
     if (given && s->loss.kl == 0 && t->views.acceptances == 1 &&
-        s->epochs > t->run->done / t->batches.per_epoch + 1)
+        s->epochs > t->run->done / t->loader.batches.per_epoch + 1)
         gs_warn("with --kl 0 only the previous view counts, and that is still the original graph; "
                 "make views with gaug --steps 2");
     if ((given || lost) && gs_dict_set(&t->run->meta, err, "outside_views", "true") < 0)
         return -1;
-    return gs_gnn_report_start(&t->report, t->data.features->cache.count, err);
+    return gs_gnn_report_start(&t->report, &t->data.features->cache, err);
 }
 
 static bool out_of_proposals(const struct trainer *t)
@@ -314,58 +313,6 @@ static int augment(struct trainer *t, uint64_t epoch, struct gs_err *err)
     return 0;
 }
 
-static int draw_on_device(struct trainer *t, struct gs_gnn_minibatch *in, struct gs_err *err)
-{
-    const struct gs_gnn_objective *o = &t->objective;
-
-    for (enum gs_view_role role = 0; role < o->n_views; role++) {
-        if (gs_resident_draw(&t->resident, &in->samples[role], &o->views[role],
-                             gs_batch_start(&in->batch, role, o->seed),
-                             role == GS_ORIGINAL ? &t->results->steps[t->n_pending].inputs : NULL,
-                             err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-static int draw(struct trainer *t, uint64_t step, struct gs_err *err)
-{
-    struct gs_gnn_objective *o = &t->objective;
-    struct gs_gnn_minibatch *in = &t->minibatches[step % 2];
-    const bool replaying = t->settings->batches != NULL;
-
-    if ((t->settings->augmented &&
-         gs_augment_loss_set_views(&t->augment_loss, &t->views, &t->chain.masks, err) < 0) ||
-        (!replaying && gs_batches_get(&t->batches, step, &in->batch, err) < 0))
-        return -1;
-    if (replaying && gs_replay_batch(&t->replay, &t->batches, step, &in->batch, err) < 0)
-        return gs_run_starved(t->run, err);
-    if (t->data.topology.resident)
-        return draw_on_device(t, in, err);
-    for (enum gs_view_role role = 0; role < o->n_views; role++)
-        if ((replaying ? gs_replay_sample(&t->replay, &in->batch, &in->samples[role], role,
-                                          &o->views[role], err)
-                       : gs_batch_sample(&in->batch, &t->sampler, &in->samples[role], role,
-                                         &o->views[role], o->seed, err)) < 0)
-            return -1;
-    if (gs_sample_inputs(&t->sampler, &in->samples[GS_ORIGINAL], &in->inputs, err) < 0)
-        return -1;
-    return gs_gnn_objective_request(o, in, err);
-}
-
-/* On several ranks the next step is drawn too, so that its features travel during this one. That
- * stops at the end of an epoch, where the views change, and a stream is not read ahead. */
-static int draw_ahead(struct trainer *t, struct gs_err *err)
-{
-    const uint64_t step = t->run->done;
-
-    if (!t->drawn_ahead && draw(t, step, err) < 0)
-        return -1;
-    t->drawn_ahead =
-        gs_ranks() > 1 && !t->settings->batches && (step + 1) % t->batches.per_epoch > 0;
-    return t->drawn_ahead ? draw(t, step + 1, err) : 0;
-}
-
 static int update_weights(struct trainer *t, uint64_t epoch, struct gs_err *err)
 {
     const struct gs_gnn_settings *s = t->settings;
@@ -406,8 +353,10 @@ static int settle(void *trainer, struct gs_err *err)
 
         memcpy(step->figures, results.steps[i].figures, sizeof step->figures);
         step->figures[GS_INPUT_NODES] = (double)(step->inputs + results.steps[i].inputs);
+        step->figures[GS_DUE] = gs_run_due(t->run);
         if (gs_backend_check(err) < 0 || gs_comm_sum_doubles(step->figures, GS_FIGURES, err) < 0)
             return -1;
+        t->undisturbed = step->figures[GS_DUE] == 0;
         step->loss = gs_augment_loss_total(&t->augment_loss, step->figures);
         if (!isfinite(step->loss) || (i + 1 == count && !isfinite(results.weights.sum)))
             return gs_everywhere(
@@ -428,35 +377,73 @@ static int settle(void *trainer, struct gs_err *err)
     return 0;
 }
 
+static bool work_ahead(void *trainer)
+{
+    struct trainer *t = trainer;
+    const double started = gs_now();
+    const bool worked = gs_gnn_sum_ahead(&t->objective.passes[GS_ORIGINAL]);
+    const double seconds = gs_now() - started;
+
+    t->report.epoch.phases.forward += seconds;
+    t->report.epoch.phases.update -= seconds;
+    return worked;
+}
+
+/* The sums over the ranks end a step. A rank that has to wait in them begins the next, which hides
+ * both the network's latency and the differences between the ranks' shares. */
+static int fill_waits(struct trainer *t, struct gs_err *err)
+{
+    struct gs_gnn_minibatch *next = gs_loader_peek(&t->loader);
+
+    if (!next || !gs_backend->host_memory ||
+        !gs_gnn_inputs_are_constant(&t->objective.engine.inputs))
+        return 0;
+    if (gs_gnn_objective_look_ahead(&t->objective, next, err) < 0)
+        return -1;
+    gs_comm_while_waiting(work_ahead, t);
+    return 0;
+}
+
+static int finish_step(struct trainer *t, const struct gs_gnn_minibatch *in, uint64_t epoch,
+                       struct gs_err *err)
+{
+    const uint64_t per_epoch = t->loader.batches.per_epoch;
+    const double started = gs_now();
+
+    if (fill_waits(t, err) < 0 || update_weights(t, epoch, err) < 0)
+        return -1;
+    t->report.epoch.phases.update += gs_now() - started;
+    t->pending[t->n_pending++] =
+        (struct gs_step_report){ .epoch = epoch,
+                                 .step = t->run->done++ % per_epoch,
+                                 .size = in->batch.size,
+                                 .inputs = in->inputs,
+                                 .seconds = gs_gnn_report_clock_off(&t->report) };
+    const bool may_wait =
+        !gs_backend->host_memory && t->n_pending < MOST_PENDING && t->run->done % per_epoch > 0;
+
+    t->undisturbed = false;
+    return may_wait ? 0 : settle(t, err);
+}
+
 static int step(struct trainer *t, uint64_t epoch, struct gs_err *err)
 {
     struct gs_phase_seconds *phases = &t->report.epoch.phases;
-    struct gs_gnn_minibatch *in = &t->minibatches[t->run->done % 2];
+    struct gs_gnn_minibatch *in;
 
     gs_gnn_report_clock_on(&t->report);
-    if (draw_ahead(t, err) < 0)
+    if ((t->settings->augmented &&
+         gs_augment_loss_set_views(&t->augment_loss, &t->views, &t->chain.masks, err) < 0) ||
+        !(in = gs_loader_get(&t->loader, &t->results->steps[t->n_pending].inputs, err)))
         return -1;
-    for (size_t type = 0; type < t->net.n_types; type++)
-        gs_fetch_wait(&in->fetches[type]); /* here, so that it counts as sampling */
     phases->sample += gs_now() - t->report.started;
     if (gs_gnn_objective_evaluate(&t->objective, in, t->results->steps[t->n_pending].figures,
                                   phases, err) < 0)
         return -1;
-    const double started = gs_now();
+    const int rc = finish_step(t, in, epoch, err);
 
-    if (update_weights(t, epoch, err) < 0)
-        return -1;
-    phases->update += gs_now() - started;
-    t->pending[t->n_pending++] =
-        (struct gs_step_report){ .epoch = epoch,
-                                 .step = t->run->done++ % t->batches.per_epoch,
-                                 .size = in->batch.size,
-                                 .inputs = in->inputs,
-                                 .seconds = gs_gnn_report_clock_off(&t->report) };
-    const bool may_wait = !gs_backend->host_memory && t->n_pending < MOST_PENDING &&
-                          t->run->done % t->batches.per_epoch > 0;
-
-    return may_wait ? 0 : settle(t, err);
+    gs_comm_while_waiting(NULL, NULL);
+    return rc;
 }
 
 static int judge(struct trainer *t, struct gs_gnn_score *score, enum gs_split split,
@@ -499,14 +486,14 @@ static bool evaluation_due(const struct trainer *t, uint64_t epoch)
 /* It follows from the state alone, so a resumed run ends where an undisturbed one does. */
 static bool ends_early(const struct trainer *t)
 {
-    return t->run->done % t->batches.per_epoch == 0 &&
+    return t->run->done % t->loader.batches.per_epoch == 0 &&
            (out_of_proposals(t) ||
             (t->settings->patience && t->since_best >= t->settings->patience));
 }
 
 static int train(struct trainer *t, struct gs_err *err)
 {
-    const uint64_t per_epoch = t->batches.per_epoch;
+    const uint64_t per_epoch = t->loader.batches.per_epoch;
     struct gs_run *run = t->run;
 
     while (!gs_run_over(run) && !ends_early(t)) {
@@ -525,7 +512,7 @@ static int train(struct trainer *t, struct gs_err *err)
             if (evaluation_due(t, epoch) && evaluate(t, epoch, err) < 0)
                 return -1;
         }
-        if (gs_run_stepped(run, err) < 0)
+        if ((!t->undisturbed || run->done % per_epoch == 0) && gs_run_stepped(run, err) < 0)
             return -1;
     }
     /* The last epoch is evaluated even out of turn. That stays out of the checkpoint, so that a
@@ -581,12 +568,7 @@ int gs_gnn_train(struct gs_run *run, struct gs_gnn_settings *settings, struct gs
     gs_score_free(&t.test);
     gs_inference_free(&t.inference);
     gs_chain_free(&t.chain);
-    gs_gnn_minibatch_free(&t.minibatches[0]);
-    gs_gnn_minibatch_free(&t.minibatches[1]);
-    gs_replay_close(&t.replay);
-    gs_resident_free(&t.resident);
-    gs_sampler_free(&t.sampler);
-    gs_batches_free(&t.batches);
+    gs_loader_free(&t.loader);
     free(t.host_gradients.at);
     gs_buffer_free(t.results);
     gs_augment_loss_free(&t.augment_loss);

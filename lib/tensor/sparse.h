@@ -44,6 +44,8 @@ struct gs_sum_and_gather {
     struct gs_segment_sum sum;
     struct gs_gather gather;
     struct gs_repeat_row repeat;
+    size_t
+        done; /* the first so many rows of the sum and the gather are there, and may be skipped */
 };
 GS_DECLARE_OP(gs_sum_and_gather);
 

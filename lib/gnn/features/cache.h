@@ -1,9 +1,11 @@
-/* Copies of the remote rows that a rank's samples will name most often. Features never change, so
+/* The other ranks' rows that a rank reads without asking: all of those that it shares memory with,
+ * and copies of the remote ones that its samples will name most often. Features never change, so
  * the choice is made once, from the graph, and can change traffic but no result. */
 #ifndef GS_GNN_FEATURES_CACHE_H
 #define GS_GNN_FEATURES_CACHE_H
 
 #include "base/bits.h"
+#include "comm/shared.h"
 #include "gnn/features/demand.h"
 #include "kernel/kernel.h"
 
@@ -16,15 +18,17 @@ struct gs_cache_params {
 
 /* Zeroed, it is empty. */
 struct gs_cache {
-    uint32_t count;
-    struct gs_numbered_set nodes; /* by number; a node's place among them is that of its row */
+    struct gs_shared_table shared; /* by number */
+    uint32_t count;                /* of copies */
+    struct gs_numbered_set nodes;  /* by number; a node's place among them is that of its row */
 };
 
 /* The most rows that it will hold. */
 uint32_t gs_cache_capacity(const struct gs_graph_share *graph, struct gs_cache_params params,
                            size_t row_size);
 
-/* Collective. `table` has the own nodes' rows; the copies go into the space after them. */
+/* Collective. `table` has the own nodes' rows; the copies go into the space after them, or
+ * after the shared rows if the caller has opened those. */
 GS_MUST_USE int gs_cache_fill(struct gs_cache *cache, const struct gs_graph_share *graph,
                               struct gs_cache_params params, void *table, size_t row_size,
                               struct gs_err *err);

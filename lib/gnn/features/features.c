@@ -37,7 +37,10 @@ static int read_table(struct gs_features *f, struct gs_set *set, uint64_t spare,
     const struct gs_graph_share *g = f->nodes->graph;
 
     if (!(f->table =
-              gs_alloc((f->nodes->count + spare) * gs_row_size(&f->rows) + GS_BF16_SLACK, 1, err)))
+              f->cache.shared.rows
+                  ? f->cache.shared.own
+                  : gs_alloc((f->nodes->count + spare) * gs_row_size(&f->rows) + GS_BF16_SLACK, 1,
+                             err)))
         return -1;
     f->rows.near = f->table;
     f->host_rows = f->rows;
@@ -51,6 +54,15 @@ static float entry(const struct gs_features *f, uint64_t i)
 {
     return f->rows.precision == GS_BFLOAT16 ? gs_from_bf16(((const gs_bf16 *)f->table)[i])
                                             : ((const float *)f->table)[i];
+}
+
+static void free_table(struct gs_features *f)
+{
+    if (!f->cache.shared.rows)
+        free(f->table);
+    gs_cache_free(&f->cache);
+    f->cache = (struct gs_cache){ 0 };
+    f->rows.near = f->host_rows.near = f->table = NULL;
 }
 
 /* Collective. */
@@ -83,8 +95,7 @@ static int list_if_sparse(struct gs_features *f, struct gs_err *err)
     }
     f->sparse = true;
     f->lists = (struct gs_lists){ f->offsets, f->columns, f->values };
-    free(f->table);
-    f->rows.near = f->host_rows.near = f->table = NULL;
+    free_table(f);
     return 0;
 }
 
@@ -115,14 +126,18 @@ int gs_features_read(struct gs_features *f, const struct gs_own_nodes *nodes, st
                                                 .precision = precision } };
     if (f->rows.width == 0)
         return 0;
+    const uint64_t row_size = gs_row_size(&f->rows), spare = gs_cache_capacity(g, cache, row_size);
+
+    if (cache.size && gs_backend->host_memory)
+        gs_shared_table_open(&f->cache.shared, g->owners, row_size,
+                             spare * row_size + GS_BF16_SLACK);
     /* A device multiplies zeros faster than it follows indices. */
-    if (gs_comm_agree(read_table(f, set, gs_cache_capacity(g, cache, gs_row_size(&f->rows)), err),
-                      err) < 0 ||
+    if (gs_comm_agree(read_table(f, set, spare, err), err) < 0 ||
         (!dense && gs_backend->host_memory && list_if_sparse(f, err) < 0) ||
         (!f->sparse && cache.size &&
-         gs_cache_fill(&f->cache, g, cache, f->table, gs_row_size(&f->rows), err) < 0))
+         gs_cache_fill(&f->cache, g, cache, f->table, row_size, err) < 0))
         return -1;
-    f->host_rows.n_near = f->rows.n_near += f->cache.count;
+    f->host_rows.n_near = f->rows.n_near += f->cache.shared.rows ? 0 : f->cache.count;
     return gs_backend->host_memory ? 0 : upload(f, err);
 }
 
@@ -199,7 +214,7 @@ int gs_features_training_norm(const struct gs_features *f, double *norm, struct 
 
 void gs_features_free(struct gs_features *f)
 {
-    gs_cache_free(&f->cache);
+    free_table(f);
     gs_buffer_free(f->device_table);
-    GS_FREE(f->table, f->offsets, f->columns, f->values);
+    GS_FREE(f->offsets, f->columns, f->values);
 }

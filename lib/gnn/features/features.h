@@ -11,7 +11,7 @@ struct gs_features {
     const struct gs_own_nodes *nodes;
     bool sparse;
     struct gs_lists lists; /* if so: each own node's columns, weighted by their values */
-    struct gs_rows rows;   /* if not: a row for each own node, then for each node of the cache */
+    struct gs_rows rows;   /* if not: a row for each own node, then any copies that follow those */
     struct gs_cache cache;
     bool streamed; /* a device has no space for `rows`, and is sent those that it reads */
 

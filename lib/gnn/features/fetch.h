@@ -25,10 +25,11 @@ struct gs_fetch {
     GS_ARRAY(char) far;
     GS_ARRAY(float) widened;
     GS_BUFFER(char) spare_far;
+    const void *shared, *uploaded;
 };
 
-/* Collective. `table` is on the host. It has a row for each of `own`, then for each node of
- * `cache`, which may be NULL. The lists name only that type. A row is fetched once however often
+/* Collective. `table` is on the host. It has a row for each of `own`, and `cache`, which may be
+ * NULL, was filled for it. The lists name only that type. A row is fetched once however often
  * the lists name it. */
 GS_MUST_USE int gs_fetch_start(struct gs_fetch *fetch, const struct gs_own_nodes *own,
                                struct gs_rows table, const struct gs_cache *cache,
@@ -44,6 +45,9 @@ GS_MUST_USE int gs_fetch_widen(struct gs_fetch *fetch, struct gs_err *err);
 /* Collective. Wait, and give the rows as operations can read them. `table` is that buffer. */
 GS_MUST_USE int gs_fetch_rows(struct gs_rows *rows, struct gs_fetch *fetch, const void *table,
                               struct gs_err *err);
+
+/* About how many bytes it fills. */
+uint64_t gs_fetch_size(const struct gs_fetch *fetch);
 
 void gs_fetch_free(struct gs_fetch *fetch);
 

@@ -55,14 +55,14 @@ static bool in_group(const struct gs_gnn_inputs *in, size_t use, size_t group)
 }
 
 /* Put a group's nodes in `lists`, and return how many lists that makes. */
-static size_t list_nodes(struct gs_gnn_inputs *in, struct gs_gnn_minibatch *m, size_t views,
-                         size_t group)
+static size_t list_nodes(struct gs_gnn_inputs *in, struct gs_gnn_minibatch *m, size_t steps,
+                         size_t views, size_t group)
 {
     size_t count = 0;
 
-    for (size_t view = 0; view < views; view++)
+    for (size_t i = 0; i < steps * views; i++)
         for (size_t use = 0; use < uses(in); use++) {
-            const struct gs_block *b = &m->samples[view].blocks[use / GS_TERMS];
+            const struct gs_block *b = &m[i / views].samples[i % views].blocks[use / GS_TERMS];
 
             if (in_group(in, use, group))
                 in->lists.at[count++] =
@@ -80,16 +80,20 @@ static void give_rows(struct gs_gnn_inputs *in, size_t group, const struct gs_gn
             in->rows[use / GS_TERMS][use % GS_TERMS] = *rows;
 }
 
-int gs_gnn_inputs_request(struct gs_gnn_inputs *in, struct gs_gnn_minibatch *m, size_t views,
-                          struct gs_err *err)
+int gs_gnn_inputs_request(struct gs_gnn_inputs *in, struct gs_gnn_minibatch *m, size_t count,
+                          size_t views, struct gs_fetch *fetches, struct gs_err *err)
 {
+    if (gs_reserve(&in->lists, count * views * uses(in), err) < 0)
+        return -1;
+    for (size_t i = 0; i < count; i++)
+        m[i].fetches = fetches;
     for (uint32_t type = 0; type < in->net->n_types; type++) {
         const struct gs_features *f = &in->features[type];
 
-        m->fetches[type].everything = f->streamed;
+        fetches[type].everything = f->streamed;
         if (is_fetched(in, type) &&
-            gs_fetch_start(&m->fetches[type], f->nodes, f->host_rows, &f->cache, in->lists.at,
-                           list_nodes(in, m, views, uses(in) + type), err) < 0)
+            gs_fetch_start(&fetches[type], f->nodes, f->host_rows, &f->cache, in->lists.at,
+                           list_nodes(in, m, count, views, uses(in) + type), err) < 0)
             return -1;
     }
     return 0;
@@ -99,7 +103,8 @@ static int ask_owners(struct gs_gnn_inputs *in, struct gs_gnn_minibatch *m, size
                       size_t group, struct gs_err *err)
 {
     struct gs_projection *p = &in->projections[group];
-    const struct gs_node_list *first = in->lists.at, *end = first + list_nodes(in, m, views, group);
+    const struct gs_node_list *first = in->lists.at,
+                              *end = first + list_nodes(in, m, 1, views, group);
     const struct gs_graph_info *info = &p->features->nodes->graph->info;
     struct gs_gnn_input rows;
     uint64_t most = 0;
@@ -163,10 +168,17 @@ int gs_gnn_inputs_update(struct gs_gnn_inputs *in, double rate, uint64_t step, s
     return 0;
 }
 
+bool gs_gnn_inputs_are_constant(const struct gs_gnn_inputs *in)
+{
+    for (size_t group = 0; group < in->n_projections; group++)
+        if (in->projections[group].net)
+            return false;
+    return true;
+}
+
 void gs_gnn_minibatch_free(struct gs_gnn_minibatch *m)
 {
-    for (size_t type = 0; type < GS_MAX_TYPES; type++)
-        gs_fetch_free(&m->fetches[type]);
+    gs_gnn_batch_free(&m->batch);
     for (size_t view = 0; view < GS_VIEWS; view++)
         gs_gnn_sample_free(&m->samples[view]);
 }

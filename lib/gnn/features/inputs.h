@@ -14,8 +14,8 @@
 struct gs_gnn_minibatch {
     struct gs_gnn_batch batch;
     struct gs_gnn_sample samples[GS_VIEWS];
-    struct gs_fetch fetches[GS_MAX_TYPES];
-    uint64_t inputs; /* the distinct nodes that the original view names */
+    struct gs_fetch *fetches; /* by type: those of its request */
+    uint64_t inputs;          /* the distinct nodes that the original view names */
 };
 
 void gs_gnn_minibatch_free(struct gs_gnn_minibatch *minibatch);
@@ -37,11 +37,11 @@ GS_MUST_USE int gs_gnn_inputs_init(struct gs_gnn_inputs *inputs, struct gs_gnn *
  * collective. The first two turn the node numbers in the first `views` samples into places among
  * `rows`.
  *
- * A request starts to fetch features. It depends on no weight, so the next step's can be made
- * before this step is prepared. A resident graph needs none. */
+ * A request starts `fetches`, by type, for the features of `count` minibatches together. It depends
+ * on no weight, so it can be made steps ahead. A resident graph needs none. */
 GS_MUST_USE int gs_gnn_inputs_request(struct gs_gnn_inputs *inputs,
-                                      struct gs_gnn_minibatch *minibatch, size_t views,
-                                      struct gs_err *err);
+                                      struct gs_gnn_minibatch *minibatches, size_t count,
+                                      size_t views, struct gs_fetch *fetches, struct gs_err *err);
 GS_MUST_USE int gs_gnn_inputs_prepare(struct gs_gnn_inputs *inputs,
                                       struct gs_gnn_minibatch *minibatch, size_t views,
                                       struct gs_err *err);
@@ -49,6 +49,9 @@ GS_MUST_USE int gs_gnn_inputs_backward(struct gs_gnn_inputs *inputs, struct gs_g
                                        struct gs_err *err);
 GS_MUST_USE int gs_gnn_inputs_update(struct gs_gnn_inputs *inputs, double rate, uint64_t step,
                                      struct gs_err *err);
+
+/* Whether all rows are fetched. A step can then be prepared early, and again. */
+bool gs_gnn_inputs_are_constant(const struct gs_gnn_inputs *inputs);
 
 void gs_gnn_inputs_free(struct gs_gnn_inputs *inputs);
 

@@ -56,31 +56,57 @@ int gs_gnn_transpose(struct gs_lists *transposed, struct gs_gnn_scratch *s,
     return 0;
 }
 
-int gs_gnn_convolve(const struct gs_gnn_layer *layer, struct gs_gnn_call *c, float *y,
-                    struct gs_err *err)
+int gs_gnn_convolve_reserve(const struct gs_gnn_layer *layer, struct gs_gnn_call *c,
+                            struct gs_err *err)
+{
+    const struct gs_gnn_input *in = &c->inputs[GS_NEIGHBOR], *self = &c->inputs[GS_SELF];
+    const size_t rows = c->graph.targets;
+
+    c->selves_gathered =
+        !in->projected && layer->weights[GS_SELF].values && c->graph.selves && !self->projected;
+    if (!in->projected && gs_buffer_reserve(&c->saved[GS_NEIGHBOR], rows * in->x.width, err) < 0)
+        return -1;
+    return c->selves_gathered ? gs_buffer_reserve(&c->saved[GS_SELF], rows * self->x.width, err)
+                              : 0;
+}
+
+/* For the first `rows` targets. Without y, it leaves out the bias. */
+static struct gs_sum_and_gather sums_of(const struct gs_gnn_layer *layer,
+                                        const struct gs_gnn_call *c, size_t rows, float *y)
 {
     const struct gs_gnn_input *in = &c->inputs[GS_NEIGHBOR], *self = &c->inputs[GS_SELF];
     const struct gs_gnn_weight *bias = &layer->weights[GS_BIAS];
-    const size_t rows = c->graph.targets;
-    const bool gathers =
-        !in->projected && layer->weights[GS_SELF].values && c->graph.selves && !self->projected;
 
-    if ((!in->projected &&
-         gs_buffer_reserve(&c->saved[GS_NEIGHBOR], rows * in->x.width, err) < 0) ||
-        (gathers && gs_buffer_reserve(&c->saved[GS_SELF], rows * self->x.width, err) < 0))
+    return (struct gs_sum_and_gather){ rows,
+                                       { rows, in->projected ? y : c->saved[GS_NEIGHBOR].at, in->x,
+                                         c->graph.lists, c->scale, layer->type->mean,
+                                         in->projected },
+                                       { rows, c->selves_gathered ? c->saved[GS_SELF].at : NULL,
+                                         self->x, c->graph.selves, c->scale, false },
+                                       { rows, bias->out, layer->leads ? y : NULL, bias->values },
+                                       c->summed };
+}
+
+void gs_gnn_convolve_ahead(const struct gs_gnn_layer *layer, struct gs_gnn_call *c, size_t rows)
+{
+    const struct gs_sum_and_gather p =
+        sums_of(layer, c, gs_min(c->summed + rows, c->graph.targets), NULL);
+
+    gs_backend->run(&gs_sum_and_gather_op, &p);
+    c->summed = p.rows;
+}
+
+int gs_gnn_convolve(const struct gs_gnn_layer *layer, struct gs_gnn_call *c, float *y,
+                    struct gs_err *err)
+{
+    if (gs_gnn_convolve_reserve(layer, c, err) < 0)
         return -1;
-    const struct gs_sum_and_gather p = {
-        rows,
-        { rows, in->projected ? y : c->saved[GS_NEIGHBOR].at, in->x, c->graph.lists, c->scale,
-          layer->type->mean, in->projected },
-        { rows, gathers ? c->saved[GS_SELF].at : NULL, self->x, c->graph.selves, c->scale, false },
-        { rows, bias->out, layer->leads ? y : NULL, bias->values }
-    };
+    const struct gs_sum_and_gather p = sums_of(layer, c, c->graph.targets, y);
 
-    c->selves_gathered = gathers;
-    if (!in->projected) {
+    c->summed = 0;
+    if (!c->inputs[GS_NEIGHBOR].projected) {
         gs_backend->run(&gs_sum_and_gather_op, &p);
-        gs_gnn_linear(layer, GS_NEIGHBOR, rows, y, p.sum.y, GS_ADD_TO_OUTPUT);
+        gs_gnn_linear(layer, GS_NEIGHBOR, p.rows, y, p.sum.y, GS_ADD_TO_OUTPUT);
         return 0;
     }
     if (layer->leads)

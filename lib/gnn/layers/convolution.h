@@ -15,6 +15,12 @@ GS_MUST_USE int gs_gnn_convolve(const struct gs_gnn_layer *layer, struct gs_gnn_
 GS_MUST_USE int gs_gnn_convolve_backward(const struct gs_gnn_layer *layer, struct gs_gnn_call *call,
                                          const float *dy, struct gs_err *err);
 
+/* The part of that forward pass which needs no weights, for so many more targets. The input must
+ * not be projected, and the first function must have made space. */
+GS_MUST_USE int gs_gnn_convolve_reserve(const struct gs_gnn_layer *layer, struct gs_gnn_call *call,
+                                        struct gs_err *err);
+void gs_gnn_convolve_ahead(const struct gs_gnn_layer *layer, struct gs_gnn_call *call, size_t rows);
+
 /* For the matrix W in a slot: y = x W', dx = dy W, and dW += dy' x. `how` may say to add to the
  * output, and that the rows which come first in the product are mostly zeros. */
 enum { GS_ADD_TO_OUTPUT = 1, GS_MOSTLY_ZEROS = 2 };

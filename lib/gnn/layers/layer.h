@@ -73,6 +73,7 @@ struct gs_gnn_call {
     uint64_t key;
     GS_BUFFER(float) saved[GS_TERMS + 1]; /* the last is for the layer's own use */
 
+    size_t summed;        /* so many targets have their saved rows before the forward pass */
     bool selves_gathered; /* saved[GS_SELF] has the targets' rows */
     bool dx_unwritten;    /* dx stands for zeros, so the first operation on it overwrites */
     struct gs_gnn_scratch *scratch;

@@ -67,8 +67,7 @@ int gs_batches_init(struct gs_batches *b, const struct gs_topology *t,
     if (links && (gs_index_originals(&b->by_original, g, err) < 0 ||
                   gs_link_batches_init(&b->links, t, target, params, &b->by_original, err) < 0))
         return -1;
-    const uint64_t total = links ? b->links.total : g->info.split_sizes[GS_TRAIN],
-                   most = with == GS_ALL_NODES ? b->nodes->count : gs_min(batch_size, total);
+    const uint64_t total = links ? b->links.total : g->info.split_sizes[GS_TRAIN];
 
     b->batch_size = gs_min(batch_size, total);
     b->per_epoch = gs_ceil_div(total, batch_size);
@@ -76,10 +75,6 @@ int gs_batches_init(struct gs_batches *b, const struct gs_topology *t,
         return 0;
     if (list_training_nodes(b, err) < 0)
         return -1;
-    for (struct gs_batch_lists *l = b->lists; l < b->lists + GS_COUNT(b->lists); l++)
-        if (!(l->extra = gs_alloc(most, sizeof *l->extra, err)) ||
-            !(l->extra_places = gs_alloc(most, sizeof *l->extra_places, err)))
-            return -1;
     return with == GS_DRAWN_EXTRA ? gs_index_originals(&b->by_original, g, err) : 0;
 }
 
@@ -103,10 +98,10 @@ static void add_labelled(const struct gs_batches *b, struct gs_idmap *seeds,
 
 static void add_extra(struct gs_batches *b, struct gs_gnn_batch *batch, uint32_t index)
 {
-    struct gs_batch_lists *l = &b->lists[batch->step % 2];
+    struct gs_batch_lists *l = &batch->lists;
 
-    l->extra[batch->n_extra] = b->graph->first + index;
-    l->extra_places[batch->n_extra++] = gs_idmap_add(&l->seeds, b->graph->first + index);
+    l->extra.at[batch->n_extra] = b->graph->first + index;
+    l->extra_places.at[batch->n_extra++] = gs_idmap_add(&l->seeds, b->graph->first + index);
 }
 
 static void draw_extra(struct gs_batches *b, struct gs_gnn_batch *batch)
@@ -138,16 +133,19 @@ static int get_nodes(struct gs_batches *b, uint64_t step, struct gs_gnn_batch *b
                    first = step % b->per_epoch * b->batch_size;
     const struct gs_permutation order =
         gs_permutation(gs_random(gs_key(b->seed, "batches"), step / b->per_epoch), total);
-    struct gs_batch_lists *l = &b->lists[step % 2];
+    struct gs_batch_lists *l = &batch->lists;
 
     *batch = (struct gs_gnn_batch){ .step = step,
                                     .size = gs_min(b->batch_size, total - first),
-                                    .extra = l->extra,
-                                    .extra_places = l->extra_places };
+                                    .lists = *l };
     batch->extra_size = gs_batches_extra_size(b, batch->size);
-    if (gs_idmap_reset(&l->seeds, gs_min(batch->size + batch->extra_size, b->graph->own.nodes),
-                       err) < 0)
+    const uint64_t most = gs_min(batch->extra_size, b->nodes->count);
+
+    if (gs_idmap_reset(&l->seeds, gs_min(batch->size + most, b->graph->own.nodes), err) < 0 ||
+        gs_reserve(&l->extra, most, err) < 0 || gs_reserve(&l->extra_places, most, err) < 0)
         return -1;
+    batch->extra = l->extra.at;
+    batch->extra_places = l->extra_places.at;
     add_labelled(b, &l->seeds, &order, first, first + batch->size);
     batch->n_labelled = l->seeds.count;
     if (b->with == GS_DRAWN_EXTRA)
@@ -162,14 +160,15 @@ static int get_nodes(struct gs_batches *b, uint64_t step, struct gs_gnn_batch *b
 int gs_batches_get(struct gs_batches *b, uint64_t step, struct gs_gnn_batch *batch,
                    struct gs_err *err)
 {
-    struct gs_link_batch *l = &b->lists[step % 2].links;
+    struct gs_link_batch *l = &batch->lists.links;
 
     if (!b->links.graph)
         return get_nodes(b, step, batch, err);
     if (gs_link_batch_draw(&b->links, l, b->batch_size, step, b->seed, err) < 0 ||
         (b->with != GS_NO_EXTRA && gs_link_batch_weigh_seeds(&b->links, l, err) < 0))
         return -1;
-    *batch = (struct gs_gnn_batch){ .step = step, .size = l->size, .links = l };
+    *batch =
+        (struct gs_gnn_batch){ .step = step, .size = l->size, .links = l, .lists = batch->lists };
     return 0;
 }
 
@@ -178,11 +177,13 @@ void gs_batches_free(struct gs_batches *b)
     free(b->training);
     gs_link_batches_free(&b->links);
     gs_idmap_free(&b->by_original);
-    for (size_t i = 0; i < GS_COUNT(b->lists); i++) {
-        gs_idmap_free(&b->lists[i].seeds);
-        gs_link_batch_free(&b->lists[i].links);
-        GS_FREE(b->lists[i].extra, b->lists[i].extra_places);
-    }
+}
+
+void gs_gnn_batch_free(struct gs_gnn_batch *b)
+{
+    gs_idmap_free(&b->lists.seeds);
+    gs_link_batch_free(&b->lists.links);
+    GS_FREE(b->lists.extra.at, b->lists.extra_places.at);
 }
 
 struct gs_sample_start gs_batch_start(const struct gs_gnn_batch *b, enum gs_view_role role,
@@ -212,8 +213,7 @@ int gs_batch_sample(const struct gs_gnn_batch *b, struct gs_gnn_sampler *sampler
                     uint64_t seed, struct gs_err *err)
 {
     const struct gs_restriction hidden = gs_batch_restriction(b, view->graph->types);
+    const struct gs_sample_job job = { sample, view, gs_batch_start(b, role, seed) };
 
-    return gs_view_restrict(view, &hidden, err) < 0
-               ? -1
-               : gs_sample_draw(sampler, sample, view, gs_batch_start(b, role, seed), err);
+    return gs_view_restrict(view, &hidden, err) < 0 ? -1 : gs_samples_draw(sampler, &job, 1, err);
 }

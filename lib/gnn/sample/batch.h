@@ -9,7 +9,7 @@
 /* The graphs that a batch is sampled on. Without augmentation there is only the first. */
 enum gs_view_role { GS_ORIGINAL, GS_PREVIOUS, GS_CURRENT, GS_VIEWS };
 
-/* This rank's part of one batch. */
+/* This rank's part of one batch. Zeroed, it is ready to be drawn into, again and again. */
 struct gs_gnn_batch {
     uint64_t step;             /* counted from the start of the run */
     uint64_t size, extra_size; /* of the batch over all ranks */
@@ -23,7 +23,15 @@ struct gs_gnn_batch {
     uint32_t n_extra;
 
     struct gs_link_batch *links; /* in place of all those nodes, or NULL */
+
+    struct gs_batch_lists { /* what those point to, if it was drawn */
+        struct gs_idmap seeds;
+        GS_ARRAY(uint32_t) extra, extra_places;
+        struct gs_link_batch links;
+    } lists;
 };
+
+void gs_gnn_batch_free(struct gs_gnn_batch *batch);
 
 enum gs_extra { GS_NO_EXTRA, GS_DRAWN_EXTRA, GS_ALL_NODES };
 
@@ -37,11 +45,6 @@ struct gs_batches {
 
     uint32_t *training;          /* in order of original id: the index, or GS_NO_ID if not ours */
     struct gs_idmap by_original; /* own nodes' indices */
-    struct gs_batch_lists {
-        struct gs_idmap seeds;
-        uint32_t *extra, *extra_places;
-        struct gs_link_batch links;
-    } lists[2]; /* of even and odd steps */
 };
 
 /* Collective. Free it even after failure. */
@@ -53,7 +56,7 @@ GS_MUST_USE int gs_batches_init(struct gs_batches *batches, const struct gs_topo
 /* The number of extra members in a batch of `size`. Fewer are the first of more. */
 uint64_t gs_batches_extra_size(const struct gs_batches *batches, uint64_t size);
 
-/* Collective. A batch stays valid until the second call after this one. */
+/* Collective. */
 GS_MUST_USE int gs_batches_get(struct gs_batches *batches, uint64_t step,
                                struct gs_gnn_batch *batch, struct gs_err *err);
 

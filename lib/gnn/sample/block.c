@@ -77,6 +77,17 @@ int gs_gnn_sample_reserve(struct gs_gnn_sample *sample, size_t blocks, struct gs
     return 0;
 }
 
+uint64_t gs_gnn_sample_size(const struct gs_gnn_sample *sample)
+{
+    uint64_t size = 0;
+
+    for (const struct gs_block *b = sample->blocks; b < sample->blocks + sample->count; b++)
+        if (b->count)
+            size += b->count * (2 * sizeof *b->targets.at + sizeof *b->offsets.at) +
+                    gs_block_reads(b) * (sizeof *b->sources.at + b->weighted * sizeof(float));
+    return size;
+}
+
 void gs_gnn_sample_free(struct gs_gnn_sample *sample)
 {
     for (size_t i = 0; i < sample->count; i++)

@@ -87,6 +87,10 @@ struct gs_gnn_sample {
 
 GS_MUST_USE int gs_gnn_sample_reserve(struct gs_gnn_sample *sample, size_t blocks,
                                       struct gs_err *err);
+
+/* About how many bytes its blocks fill on the host. */
+uint64_t gs_gnn_sample_size(const struct gs_gnn_sample *sample);
+
 void gs_gnn_sample_free(struct gs_gnn_sample *sample);
 
 #endif

@@ -27,6 +27,7 @@ struct emitter {
     struct gs_topology topology;
     struct gs_features features[GS_MAX_TYPES]; /* if they are asked for */
     struct gs_batches batches;
+    struct gs_gnn_batch batch;
     struct gs_gnn_sampler sampler;
     struct gs_views state;
     struct gs_masks masks;
@@ -183,14 +184,14 @@ static int add_links(struct emitter *e, const struct gs_link_batch *l, struct gs
 static int emit(struct emitter *e, const struct gs_set_id *set, uint32_t part, uint64_t step,
                 struct gs_err *err)
 {
-    struct gs_gnn_batch batch;
+    struct gs_gnn_batch *batch = &e->batch;
 
     e->n_tensors = 0;
-    if (gs_batches_get(&e->batches, step, &batch, err) < 0 ||
-        (batch.links ? add_links(e, batch.links, err) : add_labels(e, &batch, err)) < 0)
+    if (gs_batches_get(&e->batches, step, batch, err) < 0 ||
+        (batch->links ? add_links(e, batch->links, err) : add_labels(e, batch, err)) < 0)
         return -1;
     for (enum gs_view_role role = 0; role < e->n_views; role++)
-        if (add_view(e, &batch, role, err) < 0)
+        if (add_view(e, batch, role, err) < 0)
             return -1;
     if (gs_dict_set(&e->meta, err, "epoch", "%" PRIu64, step / e->batches.per_epoch + 1) < 0 ||
         gs_dict_set(&e->meta, err, "step", "%" PRIu64, step % e->batches.per_epoch) < 0 ||
@@ -324,6 +325,7 @@ int gs_emit_batches(struct gs_emit_params *p, struct gs_err *err)
     gs_dict_free(&e.meta);
     gs_masks_free(&e.masks);
     gs_sampler_free(&e.sampler);
+    gs_gnn_batch_free(&e.batch);
     gs_batches_free(&e.batches);
     for (size_t k = 0; k < GS_MAX_TYPES; k++)
         gs_features_free(&e.features[k]);

@@ -272,6 +272,7 @@ int gs_replay_batch(struct gs_replay *r, struct gs_batches *batches, uint64_t st
 
     *b = (struct gs_gnn_batch){
         .step = step,
+        .lists = b->lists,
         .size =
             links ? 0 : gs_min(r->header.batch_size, r->graph->info.split_sizes[GS_TRAIN] - before)
     };

@@ -14,13 +14,11 @@ struct gs_gnn_sampler {
 
     /* Scratch, which starts zeroed. */
     struct gs_idmap met[GS_MAX_TYPES];
-    struct gs_draws own, asked; /* for this rank's targets, and for those that others ask about */
-    GS_ARRAY(uint32_t) foreign, foreign_places; /* the targets that other ranks own */
-    struct gs_exchange exchange;
-    struct gs_transfer transfer;
-    struct gs_block served, received;
-    GS_ARRAY(struct gs_draw_head) answers;
-    GS_ARRAY(uint64_t) starts;
+    struct gs_draws own;
+    GS_ARRAY(struct gs_block_draw) draws;
+    size_t n_draws;
+    GS_ARRAY(struct gs_question) questions;
+    struct gs_exchange carrier;
     uint64_t *seen; /* `n_seen` empty sets of nodes */
     uint32_t n_seen;
 };
@@ -32,10 +30,16 @@ struct gs_sample_start {
     uint64_t key;
 };
 
-/* Collective. Draw the blocks that can reach the target. */
-GS_MUST_USE int gs_sample_draw(struct gs_gnn_sampler *sampler, struct gs_gnn_sample *sample,
-                               const struct gs_view *view, struct gs_sample_start start,
-                               struct gs_err *err);
+struct gs_sample_job {
+    struct gs_gnn_sample *sample;
+    const struct gs_view *view;
+    struct gs_sample_start start;
+};
+
+/* Collective. For each job, draw the blocks that can reach the target. Many jobs take no more
+ * rounds of messages than one. Unless the target is links, the seeds must be this rank's own. */
+GS_MUST_USE int gs_samples_draw(struct gs_gnn_sampler *sampler, const struct gs_sample_job *jobs,
+                                size_t count, struct gs_err *err);
 
 /* How many different nodes the input blocks name. */
 GS_MUST_USE int gs_sample_inputs(struct gs_gnn_sampler *sampler, const struct gs_gnn_sample *sample,

@@ -43,10 +43,12 @@ GS_OP_ON_TILES(gs_segment_sum, segment_sum);
 static void sum_and_gather(const void *arguments, size_t first, size_t rows)
 {
     const struct gs_sum_and_gather *p = arguments;
+    const size_t from = gs_max(first, p->done), end = first + rows;
 
-    segment_sum(&p->sum, first, rows);
-    if (p->gather.y)
-        gather(&p->gather, first, rows);
+    if (from < end)
+        segment_sum(&p->sum, from, end - from);
+    if (from < end && p->gather.y)
+        gather(&p->gather, from, end - from);
     if (p->repeat.y)
         gs_repeat_row_op.on_tile(&p->repeat, first, rows);
 }

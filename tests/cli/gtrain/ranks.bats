@@ -58,7 +58,9 @@ fail_together() {
 }
 
 @test "the cache of remote rows saves traffic, and changes no byte of the model" {
-    options=(-q in/3.parts --aug drop --kl 1 --num-hidden 16 --batch-size 50 --num-epochs 4 --eval-every 0)
+    # An epoch is one step, so no row is fetched for several together.
+    gsynth graph -q --nodes 1500 --train 50 | gpart -q -k 3 -o parts
+    options=(-q parts --aug drop --kl 1 --num-hidden 16 --num-epochs 24 --eval-every 0)
     for size in 0 16K 64M; do
         ranks 3 gtrain "${options[@]}" --cache-size $size --log $size.jsonl -o $size.shard
     done
@@ -84,6 +86,33 @@ fail_together() {
     # What a second epoch adds is the traffic of training alone.
     holds 'map(select(.event == "end").bytes_sent | add) | [.[1] - .[0], .[3] - .[2], .[5] - .[4]]
         | .[0] > .[1] and .[1] == .[2]' {0,100K,64M}.{1,2}
+}
+
+@test "steps that are drawn together fetch a row once, and give the weights of steps that come singly" {
+    options=(-q in/3.parts --batch-size 20 --num-epochs 2 --eval-every 0 --cache-size 0 --views views.shard)
+    gaug -q in/g.shard --steps 2 -o views.shard
+    gsample in/g.shard --batch-size 20 --num-epochs 2 --views views.shard -o batches
+    ranks 3 gtrain "${options[@]}" --log windows.jsonl -o model.shard
+    ranks 3 gtrain "${options[@]::10}" --batches batches --log singly.jsonl -o model.shard
+    same_losses windows.jsonl singly.jsonl 1e-12
+    # Rank 0 also passes the stream on.
+    holds 'map(select(.event == "end").bytes_sent[1]) | .[0] < 0.5 * .[1]' windows.jsonl singly.jsonl
+}
+
+@test "ranks of one node read each other's features in place, with the same result" {
+    gsynth graph -q --nodes 40000 --edges 200000 --features 250 --train 600 |
+        gpart -q -k 3 --part-method random -o parts
+    options=(-q parts --num-hidden 260 --batch-size 200 --num-epochs 1 --fan-out '5,5')
+    ranks 3 gtrain "${options[@]}" --log shared.jsonl -o shared.shard
+    holds '.[0].by_rank.shared | max > 0' shared.jsonl || skip 'shared memory cannot have huge pages here'
+    holds '.[0].by_rank | [.shared, .nodes] | transpose | all(add == 40000)' shared.jsonl
+    ranks 3 gtrain "${options[@]}" --cache-size 0 --log apart.jsonl -o apart.shard
+    cmp shared.shard apart.shard
+    holds 'map(select(.event == "end")) | (.[0].bytes_sent | add) < 0.3 * (.[1].bytes_sent | add)
+        and (.[0].peak_rss_bytes | max) < (.[1].peak_rss_bytes | max)' shared.jsonl apart.jsonl
+    # Without memory for a copy of all in each rank, nothing is shared.
+    ranks 3 prlimit --rss=250000000 gtrain "${options[@]}" --num-epochs 0 --log short.jsonl -o model.shard
+    holds '.[0].by_rank | .shared == [0, 0, 0] and .cached == .halo' short.jsonl
 }
 
 @test "bf16 halves the traffic, and rounds local and remote rows alike" {

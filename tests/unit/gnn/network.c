@@ -43,6 +43,7 @@ struct bench {
     struct gs_augment_loss loss;
     struct gs_batches batches;
     struct gs_gnn_minibatch in;
+    struct gs_fetch fetches[GS_MAX_TYPES];
     struct neighbourhood drawn[GS_VIEWS][3][NODES];
     double figures[GS_FIGURES], *weights;
 };
@@ -177,7 +178,7 @@ static void set_up(const struct setting *s)
                              &b.objective.views[role], SEED, &err));
         note_neighbourhoods(role);
     }
-    must(gs_gnn_objective_request(&b.objective, &b.in, &err));
+    must(gs_gnn_objective_request(&b.objective, &b.in, 1, b.fetches, &err));
     must(gs_gnn_objective_evaluate(&b.objective, &b.in, b.figures, &(struct gs_phase_seconds){ 0 },
                                    &err));
     for (enum gs_view_role role = 0; role < b.objective.n_views; role++)
@@ -188,6 +189,8 @@ static void set_up(const struct setting *s)
 
 static void tear_down(void)
 {
+    for (size_t type = 0; type < GS_MAX_TYPES; type++)
+        gs_fetch_free(&b.fetches[type]);
     gs_gnn_minibatch_free(&b.in);
     gs_augment_loss_free(&b.loss);
     gs_gnn_labels_free(&b.labels);

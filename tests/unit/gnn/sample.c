@@ -6,6 +6,12 @@
 #include "graphs.h"
 #include "run/job.h"
 
+static int draw_one(struct gs_gnn_sampler *sampler, struct gs_gnn_sample *sample,
+                    const struct gs_view *view, struct gs_sample_start start, struct gs_err *error)
+{
+    return gs_samples_draw(sampler, &(struct gs_sample_job){ sample, view, start }, 1, error);
+}
+
 static void every_subset_of_a_short_list_is_equally_likely(void **state)
 {
     uint64_t by_members[1 << 8] = { 0 }, counts[56], cells = 0;
@@ -48,9 +54,8 @@ static void check_star(uint32_t degree, uint32_t fan_out, uint64_t dropped)
     must(gs_view_make(&view, topology_of(&graph), &(struct gs_drop){ 3, dropped, 0 }, false, &masks,
                       &err));
     for (uint64_t trial = 1; trial <= 200 * (uint64_t)degree; trial++) {
-        must(gs_sample_draw(&sampler, &sample, &view,
-                            (struct gs_sample_start){ { &degree }, { 1 }, gs_random(2, trial) },
-                            &err));
+        must(draw_one(&sampler, &sample, &view,
+                      (struct gs_sample_start){ { &degree }, { 1 }, gs_random(2, trial) }, &err));
         const uint32_t *drawn = sample.blocks[0].sources.at;
 
         assert_int_equal(gs_block_edges(&sample.blocks[0]), fan_out);
@@ -114,8 +119,8 @@ static void samples_follow_their_definition(void **state)
         bool taken[DEGREE] = { false };
 
         sampler.fan_out[0] = count;
-        must(gs_sample_draw(&sampler, &sample, &view,
-                            (struct gs_sample_start){ { &hub }, { 1 }, KEY }, &err));
+        must(draw_one(&sampler, &sample, &view, (struct gs_sample_start){ { &hub }, { 1 }, KEY },
+                      &err));
         assert_int_equal(gs_block_edges(&sample.blocks[0]), count);
         for (uint64_t j = 0, newest = DEGREE - count; j < count; j++, newest++) {
             const uint64_t drawn = gs_below(gs_random(key, j), newest + 1),
@@ -178,8 +183,7 @@ static void blocks_nest_and_take_the_fan_out_input_layer_first(void **state)
     (void)state;
     synthetic_share(&graph, 300, 3000);
     must(gs_view_make(&view, topology_of(&graph), &(struct gs_drop){ 0 }, false, NULL, &err));
-    must(gs_sample_draw(&sampler, &sample, &view, (struct gs_sample_start){ { seeds }, { 4 }, 1 },
-                        &err));
+    must(draw_one(&sampler, &sample, &view, (struct gs_sample_start){ { seeds }, { 4 }, 1 }, &err));
     assert_memory_equal(sample.blocks[3].targets.at, seeds, sizeof seeds);
     for (uint32_t l = 0; l < 4; l++) {
         const struct gs_block *b = &sample.blocks[l];
@@ -208,7 +212,7 @@ static void an_epoch_takes_each_training_node_once_and_extras_from_all(void **st
     uint64_t labelled[NODES] = { 0 }, extra[NODES] = { 0 }, leading[NODES] = { 0 }, cells = 0;
     struct gs_graph_share graph;
     struct gs_batches batches;
-    struct gs_gnn_batch batch;
+    struct gs_gnn_batch batch = { 0 };
 
     (void)state;
     synthetic_share(&graph, NODES, 300);
@@ -233,6 +237,7 @@ static void an_epoch_takes_each_training_node_once_and_extras_from_all(void **st
     }
     assert_uniform(extra, NODES);
     assert_uniform(leading, cells);
+    gs_gnn_batch_free(&batch);
     gs_batches_free(&batches);
     gs_graph_share_free(&graph);
 }

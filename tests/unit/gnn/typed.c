@@ -27,6 +27,7 @@ static struct bench {
     struct gs_batches batches;
     struct gs_gnn_sampler sampler;
     struct gs_gnn_minibatch in;
+    struct gs_fetch fetches[GS_MAX_TYPES];
 } b;
 
 static void make_network(struct setting *s)
@@ -83,6 +84,8 @@ static void set_up(struct setting *s)
 
 static void tear_down(void)
 {
+    for (size_t type = 0; type < GS_MAX_TYPES; type++)
+        gs_fetch_free(&b.fetches[type]);
     gs_gnn_minibatch_free(&b.in);
     gs_sampler_free(&b.sampler);
     gs_batches_free(&b.batches);
@@ -104,7 +107,7 @@ static double loss(void)
     for (enum gs_view_role role = 0; role < o->n_views; role++)
         must(gs_batch_sample(&b.in.batch, &b.sampler, &b.in.samples[role], role, &o->views[role],
                              SEED, &err));
-    must(gs_gnn_objective_request(o, &b.in, &err));
+    must(gs_gnn_objective_request(o, &b.in, 1, b.fetches, &err));
     must(gs_gnn_objective_evaluate(o, &b.in, figures, &(struct gs_phase_seconds){ 0 }, &err));
     return gs_augment_loss_total(&b.augment, figures);
 }
@@ -222,6 +225,34 @@ static void pruning_keeps_the_wanted_outputs(void **state)
     tear_down();
 }
 
+/* The plain graph has several tiles of targets, and only some are summed ahead. */
+static void summing_ahead_changes_no_gradient(void **state)
+{
+    struct gs_gnn_objective *o = &b.objective;
+    double figures[GS_FIGURES] = { 0 };
+
+    set_up(*state);
+    b.batches.batch_size = 150;
+    loss();
+    const size_t size = b.net.params.size * sizeof(float);
+    float *plain = memcpy(allocate(size, 1), b.net.params.gradients, size);
+
+    for (size_t calls = 1; calls <= 100; calls *= 10) {
+        for (size_t r = 0; r < b.net.n_relations; r++) /* nothing is left of the earlier pass */
+            for (size_t term = 0; term < GS_TERMS; term++)
+                gs_zero(o->passes->calls[r].saved[term].at,
+                        o->passes->calls[r].saved[term].capacity * sizeof(float));
+        must(gs_gnn_objective_look_ahead(o, &b.in, &err));
+        assert_true(gs_gnn_sum_ahead(o->passes));
+        for (size_t i = 1; i < calls; i++)
+            gs_gnn_sum_ahead(o->passes);
+        must(gs_gnn_objective_evaluate(o, &b.in, figures, &(struct gs_phase_seconds){ 0 }, &err));
+        assert_memory_equal(plain, b.net.params.gradients, size);
+    }
+    free(plain);
+    tear_down();
+}
+
 enum { MOST = 64 };
 static struct CMUnitTest tests[MOST];
 static struct setting settings[MOST];
@@ -271,6 +302,18 @@ static void add_pruning(const char *row, uint32_t arch, bool typed)
     s->shape.layers = 3;
 }
 
+static void add_summing_ahead(const char *row, uint32_t arch, bool typed)
+{
+    struct setting *s = add("summing ahead", row, typed);
+
+    tests[n_tests - 1].test_func = summing_ahead_changes_no_gradient;
+    s->shape.arch = arch;
+    s->graph.featureless = 0;
+    s->graph.nodes = 3000;
+    s->graph.edges = 20000;
+    s->graph.split[GS_TRAIN] = 300;
+}
+
 int main(void)
 {
     static const char *const losses[] = { "bce", "softmax", "bpr" };
@@ -293,8 +336,11 @@ int main(void)
             s->loss = kind;
         }
     add_pruning("types", 0, true);
+    add_summing_ahead("types", 0, true);
     for (uint32_t arch = 0; gs_gnn_layer_types[arch]; arch++) {
         add_pruning(gs_gnn_layer_types[arch]->name, arch, false);
+        if (!gs_gnn_layer_types[arch]->attention)
+            add_summing_ahead(gs_gnn_layer_types[arch]->name, arch, false);
         s = add_links(gs_gnn_layer_types[arch]->name, "links, learnt rows, shortcuts", false,
                       false);
         s->shape.arch = arch;

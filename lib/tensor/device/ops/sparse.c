@@ -86,7 +86,8 @@ static void sum_and_gather_example(struct gs_example *e)
         struct gs_sum_and_gather p = { rows,
                                        { rows, .scale = 0.5F, .mean = i },
                                        { rows, .scale = 2 },
-                                       { .rows = rows, .width = width + 5 } };
+                                       { .rows = rows, .width = width + 5 },
+                                       .done = 0 };
         size_t entries;
 
         p.sum.y = gs_example_floats(e, rows * width);
