@@ -73,7 +73,7 @@ struct gs_penalty_sums {
 /* How lists of rows are combined: GS_SUM or GS_AVERAGE, plus GS_ADD to add to the output. */
 enum { GS_SUM = 0, GS_AVERAGE = 1, GS_ADD = 2 };
 
-enum { GS_SUBSETS = 16, GS_DIGIT_BITS = 31, GS_PANEL = 64, GS_WIDEST_BAND = 16 };
+enum { GS_SUBSETS = 16, GS_DIGIT_BITS = 31, GS_PANEL = 64, GS_WIDEST_BAND = 48 };
 
 /* The floats that pack_panels and pack_bands write. */
 static inline size_t gs_panel_floats(size_t n, size_t width)

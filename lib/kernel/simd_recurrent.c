@@ -2,70 +2,98 @@
 #include "base/memory.h"
 #include "kernel/vector.h"
 
-/* A packed matrix is cut into bands of columns, one vector wide. A tile can so be as wide as its
- * rows leave registers for, and still read memory in sequence. */
-enum { TILE_ROWS = 6, MOST_BANDS = 4, TILE_SUMS = 3 * REGISTERS / 4 };
+/* A packed matrix is cut into bands of columns, and each band lies in sequence. A tile takes two
+ * bands if its rows leave registers for that, and otherwise one. */
+enum {
+    BAND_VECTORS = 3,
+    BAND = BAND_VECTORS * LANES,
+    TILE_SUMS = 3 * REGISTERS / 4,
+    TILE_ROWS = TILE_SUMS / BAND_VECTORS,
+    TILE_VECTORS = 2 * BAND_VECTORS
+};
+_Static_assert(GS_WIDEST_BAND % BAND == 0, "gs_packed_floats must cover whole bands");
+
+/* `count` rows of a band, of which b has n columns */
+GS_INLINE void copy_to_band(float *band, const float *b, size_t stride, size_t count, size_t n)
+{
+    for (; count > 0; count--, band += BAND, b += stride) {
+        UNROLLED
+        for (size_t j = 0; j < BAND; j += LANES)
+            store(band + j, j < n ? load_some(b + j, n - j) : splat(0));
+    }
+}
 
 static void pack_bands(float *packed, const float *b, size_t n, size_t k, bool transposed)
 {
-    enum { RUN = 16 }; /* rows of b, which stay in the cache while every band takes its part */
+    enum { RUN = 4 }; /* rows of b, which are so each read in sequence */
 
-    for (size_t j = 0; transposed && j < n; j += LANES) {
-        if (n - j < LANES)
-            memset(packed + j * k, 0, k * sizeof(vfloat));
-        gs_kernel.transpose(packed + j * k, LANES, b + j * k, k, gs_min(LANES, n - j), k);
+    for (size_t j = 0; transposed && j < n; j += BAND) {
+        if (n - j < BAND)
+            memset(packed + j * k, 0, k * BAND * sizeof *packed);
+        gs_kernel.transpose(packed + j * k, BAND, b + j * k, k, gs_min(BAND, n - j), k);
     }
-    for (size_t first = 0; !transposed && first < k; first += RUN)
-        for (size_t j = 0; j < n; j += LANES)
-            for (size_t l = first; l < gs_min(first + RUN, k); l++)
-                store(packed + j * k + l * LANES, load_some(b + l * n + j, n - j));
+    for (size_t l = 0; !transposed && l < k; l += RUN) {
+        const size_t count = gs_min(RUN, k - l);
+        size_t j = 0;
+
+        for (; j + BAND <= n; j += BAND)
+            copy_to_band(packed + j * k + l * BAND, b + l * n + j, n, count, BAND);
+        if (j < n)
+            copy_to_band(packed + j * k + l * BAND, b + l * n + j, n, count, n - j);
+    }
 }
 
-/* Some rows of c and of a, from the column where some bands start. */
+/* Some rows of c and of a, from the column where a band starts. */
 struct band_job {
     float *c;
-    const float *a, *bands;
+    const float *a, *band;
     size_t n, k, columns;
 };
 
-/* `rows` and `bands` are constants. The shorter side of the tile is held in registers, and
- * its sums are too many for UNROLLED. */
-GS_INLINE void band_tile(struct band_job p, size_t rows, size_t bands)
+/* `rows` and `vectors` are constants. The shorter side of the tile is held in registers, and its
+ * sums are too many for UNROLLED. */
+GS_INLINE void band_tile(struct band_job p, size_t rows, size_t vectors)
 {
+    const float *b = p.band;
     vfloat sums[TILE_SUMS];
 
 #pragma GCC unroll 24
-    for (size_t i = 0; i < rows * bands; i++)
+    for (size_t i = 0; i < rows * vectors; i++) {
         sums[i] = splat(0);
-    for (size_t l = 0; l < p.k; l++) {
+        __builtin_prefetch(p.c + i / vectors * p.n + i % vectors * LANES, 1);
+    }
+#pragma GCC unroll 2
+    for (const float *a = p.a; a < p.a + p.k; a++, b += BAND) {
 #pragma GCC unroll 24
-        for (size_t i = 0; i < rows * bands; i++) {
-            const size_t r = rows < bands ? i % rows : i / bands;
-            const size_t v = rows < bands ? i / rows : i % bands;
+        for (size_t i = 0; i < rows * vectors; i++) {
+            const size_t r = rows < vectors ? i % rows : i / vectors;
+            const size_t v = rows < vectors ? i / rows : i % vectors;
 
-            sums[r * bands + v] += p.a[r * p.k + l] * load(p.bands + (v * p.k + l) * LANES);
+            sums[r * vectors + v] +=
+                a[r * p.k] * load(b + v / BAND_VECTORS * p.k * BAND + v % BAND_VECTORS * LANES);
         }
     }
 #pragma GCC unroll 24
-    for (size_t i = 0; i < rows * bands; i++) {
-        const size_t column = i % bands * LANES, left = p.columns - column;
-        float *c = p.c + i / bands * p.n + column;
+    for (size_t i = 0; i < rows * vectors; i++) {
+        const size_t column = i % vectors * LANES;
+        const size_t left = i % vectors + 1 < vectors ? LANES : p.columns - column;
+        float *c = p.c + i / vectors * p.n + column;
 
         store_some(c, load_some(c, left) + sums[i], left);
     }
 }
 
-GS_INLINE size_t bands_for(size_t rows)
+GS_INLINE size_t vectors_for(size_t rows)
 {
-    return rows * MOST_BANDS <= TILE_SUMS ? MOST_BANDS : TILE_SUMS / rows;
+    return rows * TILE_VECTORS <= TILE_SUMS ? TILE_VECTORS : BAND_VECTORS;
 }
 
 GS_INLINE void band_tile_of(struct band_job p, size_t rows)
 {
     UNROLLED
-    for (size_t bands = 1; bands <= MOST_BANDS; bands++)
-        if (bands <= bands_for(rows) && bands == gs_ceil_div(p.columns, LANES))
-            band_tile(p, rows, bands);
+    for (size_t vectors = 1; vectors <= TILE_VECTORS; vectors++)
+        if (vectors <= vectors_for(rows) && vectors == gs_ceil_div(p.columns, LANES))
+            band_tile(p, rows, vectors);
 }
 
 static void packed_product(float *c, const float *a, const float *packed, size_t m, size_t n,
@@ -73,7 +101,7 @@ static void packed_product(float *c, const float *a, const float *packed, size_t
 {
     /* Tiles of equal height: a low last one would have too few sums to keep the processor busy. */
     const size_t height = m ? gs_ceil_div(m, gs_ceil_div(m, TILE_ROWS)) : 1;
-    const size_t width = bands_for(height) * LANES, groups = gs_ceil_div(n, width);
+    const size_t width = vectors_for(height) * LANES, groups = gs_ceil_div(n, width);
 
     for (size_t g = 0; g < groups; g++) {
         const size_t j = (reversed ? groups - 1 - g : g) * width;
@@ -128,7 +156,16 @@ static void gru_cell(float *h, const float *s, float *gates, const float *before
 static void lstm_cell_backward(float *du, float *dc, const float *dh, const float *c,
                                const float *gates, const float *before, size_t n)
 {
-    EACH_VECTOR(n, store_some(du + i, hyperbolic(load_some(c + i, lanes)), lanes););
+    /* The matrix has pushed everything else out of the cache, and it comes back during the tanh. */
+    EACH_VECTOR(n, {
+        UNROLLED
+        for (size_t j = 0; j < 4 * (size_t)LANES; j += 16) {
+            __builtin_prefetch(gates + 4 * i + j);
+            __builtin_prefetch(du + 4 * i + j, 1);
+        }
+        __builtin_prefetch(before + i);
+        store_some(du + i, hyperbolic(load_some(c + i, lanes)), lanes);
+    });
     EACH_VECTOR(n, {
         const vfloat in = load_some(gates + i, lanes), f = load_some(gates + n + i, lanes),
                      g = load_some(gates + 2 * n + i, lanes),
