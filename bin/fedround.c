@@ -33,6 +33,7 @@ int main(int argc, char **argv)
         GS_OPT_CHOICE("--weight-init", "default|xavier_normal", &s.xavier, "how weights start", FIXED),
         GS_OPT_SWITCH("--no-standardize-targets", &s.raw_targets, "predict numbers in their own units", FIXED, .before = "false"),
         GS_OPT_SWITCH("--no-dropout", &s.no_dropout, "turn the dropout layers off", FIXED),
+        GS_OPT_CHOICE("--precision", GS_PRECISIONS, &s.precision, "of the products and convolutions in training", FIXED, .before = "float32"),
         GS_OPT_REAL("--mlm-probability", "P", &s.mask_probability, 0, 1, "share of tokens that a masked language model predicts",
                     FIXED, .before = "0.15"),
         GS_OPT_TEXT("--freeze", "NAME,...", &s.freeze, "keep these tensors and modules as they start", FIXED),

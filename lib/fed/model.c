@@ -142,6 +142,7 @@ int gs_fed_net_build(struct gs_net *net, struct gs_onnx *onnx, struct gs_fed_set
              ? gs_fed_onnx_build(onnx, net, s, &problem, data, meta, err)
              : build_list(net, &arch, &problem, data->set->name, meta, err)) < 0)
         return -1;
+    net->precision = s->precision;
     return gs_dict_set(meta, err, "parameters", "%" PRIu64, net->n_weights);
 }
 

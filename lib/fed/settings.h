@@ -96,6 +96,7 @@ struct gs_fed_settings {
     const char *arch, *freeze, *freeze_layer, *updatable;
     uint32_t classes, tokens, inputs, xavier, max_words, eval_max_words;
     bool raw_targets;
+    uint32_t precision;
     bool no_dropout, oov_correct, candidates, personalize;
     bool personal_norms;
 

@@ -207,7 +207,8 @@ static void conv_pool(struct gs_plan *p, struct gs_step *s)
 {
     struct gs_step *conv = s->type == &gs_max_pool_step ? producer(p, s->x, &gs_conv_step) : NULL;
 
-    if (!conv || conv->y[1].storage || !gs_value_same_layout(conv->y, s->x))
+    if (!conv || conv->y[1].storage || !gs_value_same_layout(conv->y, s->x) ||
+        p->net->precision != GS_FLOAT32)
         return;
 
     const struct gs_max_pool *pool = s->attributes;

@@ -86,6 +86,8 @@ struct gs_net {
     uint32_t n_statistics;   /* the last so many tensors are batch norm's running values */
     uint64_t trained_size;   /* the floats before them */
 
+    enum gs_precision precision; /* of products and convolutions in training */
+
     /* For padded tokens: the length of all sequences, or 0; and one to try the network with. */
     uint32_t fixed_steps, example_steps;
     struct gs_id_limit *id_limits; /* by place in a sample (ids.h), or NULL */

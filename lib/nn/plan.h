@@ -39,6 +39,7 @@ struct gs_addresses {
     const struct gs_net_input *batch; /* NULL while constants are folded */
     float *x[GS_STEP_INPUTS], *dx[GS_STEP_INPUTS], *y[GS_STEP_OUTPUTS], *dy;
     bool add[GS_STEP_INPUTS]; /* to dx; otherwise overwrite it */
+    enum gs_precision precision;
 };
 
 struct gs_step;

@@ -55,7 +55,9 @@ static float *gradient_at(const struct gs_workspace *w, const struct gs_value *v
 
 static struct gs_addresses addresses_of(const struct gs_workspace *w, const struct gs_step *s)
 {
-    struct gs_addresses at = { .batch = w->batch };
+    struct gs_addresses at = { .batch = w->batch,
+                               .precision =
+                                   w->batch->training ? w->plan->net->precision : GS_FLOAT32 };
 
     for (size_t i = 0; i < GS_STEP_INPUTS; i++)
         at.x[i] = values_at(w, &s->x[i]);

@@ -3,6 +3,7 @@
 #ifndef GS_TENSOR_IMAGE_H
 #define GS_TENSOR_IMAGE_H
 
+#include "kernel/bf16.h"
 #include "tensor/buffer.h"
 
 enum { GS_MAX_IMAGE = 1 << 26 };
@@ -33,6 +34,7 @@ struct gs_convolve {
     const float *x, *w, *bias; /* the bias may be NULL */
     uint32_t *where;
     bool relu;
+    enum gs_precision precision; /* as in product.h; bfloat16 allows no pool */
 };
 GS_DECLARE_OP(gs_convolve);
 

@@ -28,6 +28,7 @@ lib_libgraphshard_a_SOURCES += \
     %D%/cpu/augmentation.c \
     %D%/cpu/compose.c %D%/cpu/compose.h \
     %D%/cpu/convolve.c %D%/cpu/convolve.h \
+    %D%/cpu/convolve_im2col.c \
     %D%/cpu/convolve_patches.c \
     %D%/cpu/convolve_taps.c \
     %D%/cpu/convolve_winograd.c \

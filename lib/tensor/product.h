@@ -1,4 +1,5 @@
-/* Matrix products. In bfloat16 the operands are rounded, and sums are kept in float32. */
+/* Matrix products. In bfloat16 the operands are rounded, and sums are kept in float32. A device
+ * leaves out the rounding where it has nothing to gain by it. */
 #ifndef GS_TENSOR_PRODUCT_H
 #define GS_TENSOR_PRODUCT_H
 
@@ -29,6 +30,7 @@ struct gs_batched_matmul {
     struct gs_operand a, b;
     size_t c_steps[2], a_steps[2], b_steps[2];
     bool add;
+    enum gs_precision precision;
 };
 GS_DECLARE_OP(gs_batched_matmul);
 

@@ -15,6 +15,7 @@ static struct gs_convolve conv_arguments(const struct gs_step *s, const struct g
     c.x = at->x[0];
     c.w = at->x[1];
     c.bias = at->x[2];
+    c.precision = at->precision;
     return c;
 }
 

@@ -37,27 +37,28 @@ static struct gs_operand operand_of(const struct matrices *m)
 }
 
 static void multiply(struct matrices c, struct matrices a, struct matrices b, bool add,
-                     const float *bias)
+                     const float *bias, enum gs_precision precision)
 {
     const struct gs_operand result = operand_of(&c);
     const size_t *dims = c.v.dims;
 
     if (result.transposed)
-        multiply(transposed(c), transposed(b), transposed(a), add, NULL);
+        multiply(transposed(c), transposed(b), transposed(a), add, NULL, precision);
     else if (dims[0] * dims[1] == 1 && result.stride == dims[3])
         GS_RUN(gs_matmul, dims[2], dims[3], a.v.dims[3], c.at, operand_of(&a), operand_of(&b),
-               .add = add, .sparse_a = a.sparse, .bias = bias);
+               .add = add, .sparse_a = a.sparse, .precision = precision, .bias = bias);
     else
         GS_RUN(gs_batched_matmul, dims[2], dims[3], a.v.dims[3], { dims[0], dims[1] }, c.at,
                result.stride, operand_of(&a), operand_of(&b), { c.v.strides[0], c.v.strides[1] },
-               { a.v.strides[0], a.v.strides[1] }, { b.v.strides[0], b.v.strides[1] }, add);
+               { a.v.strides[0], a.v.strides[1] }, { b.v.strides[0], b.v.strides[1] }, add,
+               precision);
 }
 
 static void forward(const struct gs_step *s, const struct gs_addresses *at)
 {
     multiply((struct matrices){ s->y[0], at->y[0], false },
              (struct matrices){ s->x[0], at->x[0], false },
-             (struct matrices){ s->x[1], at->x[1], false }, false, at->x[2]);
+             (struct matrices){ s->x[1], at->x[1], false }, false, at->x[2], at->precision);
 }
 
 static void backward(const struct gs_step *s, const struct gs_addresses *at)
@@ -68,9 +69,11 @@ static void backward(const struct gs_step *s, const struct gs_addresses *at)
     if (at->dx[2])
         GS_RUN(gs_sum_rows, dy.v.dims[2], dy.v.dims[3], at->dx[2], at->dy, at->add[2]);
     if (at->dx[1])
-        multiply((struct matrices){ b.v, at->dx[1], false }, transposed(a), dy, at->add[1], NULL);
+        multiply((struct matrices){ b.v, at->dx[1], false }, transposed(a), dy, at->add[1], NULL,
+                 at->precision);
     if (at->dx[0])
-        multiply((struct matrices){ a.v, at->dx[0], false }, dy, transposed(b), at->add[0], NULL);
+        multiply((struct matrices){ a.v, at->dx[0], false }, dy, transposed(b), at->add[0], NULL,
+                 at->precision);
 }
 
 static bool needs_gradient(const struct gs_plan *p, const struct gs_value *v)

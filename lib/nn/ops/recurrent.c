@@ -51,7 +51,7 @@ static void backward(const struct gs_step *s, const struct gs_addresses *at)
     GS_RUN(gs_recur_backward, r, at->dy, at->dx[0]);
     if (at->dx[1])
         GS_RUN(gs_matmul, wide, r.size, r.rows, at->dx[1], GS_TRANSPOSED(ds, wide),
-               .b = GS_AS_IS(r.gates, r.size));
+               .b = GS_AS_IS(r.gates, r.size), .precision = at->precision);
     if (at->dx[2])
         GS_RUN(gs_sum_rows, r.rows, wide, at->dx[2], ds, false);
 }

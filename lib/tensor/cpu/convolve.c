@@ -1,4 +1,4 @@
-/* Chooses how to convolve, by the shapes alone. */
+/* Chooses how to convolve, by the shapes and the precision alone. */
 #include "tensor/cpu/convolve.h"
 
 #include "tensor/reduce.h"
@@ -29,6 +29,8 @@ static bool winograd_pays(const struct gs_convolve *p)
 
 static const struct gs_convolver *convolver_for(const struct gs_convolve *p, bool backward)
 {
+    if (p->precision == GS_BFLOAT16)
+        return &gs_by_im2col;
     if (winograd_pays(p) && !(p->where && (backward || p->channels * p->filters > 1 << 15)))
         return &gs_by_winograd;
     return p->channels >= 64 && !p->where ? &gs_by_taps : &gs_by_patches;

@@ -13,8 +13,9 @@ struct gs_convolver {
     void (*backward)(const struct gs_convolve_backward *b);
 };
 
-/* The first does everything. The second has no pool, and the third none in its backward pass. */
-extern const struct gs_convolver gs_by_patches, gs_by_taps, gs_by_winograd;
+/* The first has the pool, and the last has it in its forward pass. Only gs_by_im2col has bfloat16.
+ */
+extern const struct gs_convolver gs_by_patches, gs_by_taps, gs_by_im2col, gs_by_winograd;
 
 /* A stride for rows of n floats. An odd number of cache lines spreads them over the cache's sets.
  */

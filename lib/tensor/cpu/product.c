@@ -27,7 +27,7 @@ static void batched_matmul(const void *arguments)
         for (size_t j = 0; j < p->counts[1]; j++) {
             struct gs_product one = { p->c, p->c_stride, p->a,
                                       p->b, p->m,        p->n,
-                                      p->k, p->add,      .precision = GS_FLOAT32 };
+                                      p->k, p->add,      .precision = p->precision };
 
             one.c += i * p->c_steps[0] + j * p->c_steps[1];
             one.a.at += i * p->a_steps[0] + j * p->a_steps[1];

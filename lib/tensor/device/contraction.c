@@ -183,6 +183,7 @@ void gs_device_multiply_replicas(const struct gs_device_product *p)
                                                                  { 0, p->c_step },
                                                                  { 0, p->a_step },
                                                                  { 0, p->b_step },
-                                                                 p->add },
+                                                                 p->add,
+                                                                 p->precision },
                                     p->alpha);
 }

@@ -83,6 +83,19 @@ assert (usual['b.bn1.weight'] == 1).all() and not usual['b.bn2.weight'].any()"
     [[ $(jq 'select(.round == 0).loss' log) == "$(jq 'select(.round == 0).loss' plain)" ]]
 }
 
+@test "bf16 rounds a little, is part of the model, and gives the same bytes on any threads" {
+    images '3, 12, 12' 3
+    train=(fedround -q data.shard --arch "conv:12:3,conv:8:3,maxpool:2,tanh,linear" --rounds 1)
+    "${train[@]}" --log plain -o plain.shard
+    "${train[@]}" --log log --precision bf16 --threads 1 --checkpoint ck -o one.shard
+    "${train[@]}" --precision bf16 --threads 2 -o two.shard
+    cmp one.shard two.shard
+    gshow one.shard | grep -q 'precision.*bf16'
+    jq -se 'map(select(.event == "round").loss) | (.[0] / .[1] - 1) | fabs | . > 1e-6 and . < 1e-2' log plain
+    run -1 "${train[@]}" --rounds 2 --precision float32 --checkpoint ck -o more.shard
+    [[ $output == *--precision* ]]
+}
+
 @test "geval gives totals, the spread over clients, and predictions that bear them out" {
     gsynth clients -q --clients 15 --max-samples 3000 -o data.shard
     fedround -q data.shard --rounds 5 -o model.shard

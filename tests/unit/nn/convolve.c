@@ -2,6 +2,7 @@
 #include "tensor/cpu/convolve.h"
 #include "nn/params.h"
 #include "support/check.h"
+#include "tensor/product.h"
 
 struct example {
     size_t samples, channels, filters, in[2], size[2], stride, pad, gap;
@@ -26,8 +27,8 @@ static float *drawn(size_t count, uint64_t key)
     return x;
 }
 
-/* Call `body` with the places of each product in y, x and w. */
-#define EACH_PRODUCT(p, body)                                                                      \
+/* Run a block with the places of each product in y, x and w. */
+#define EACH_PRODUCT(p, ...)                                                                       \
     for (size_t out = 0; out < (p).samples * w->out[0] * w->out[1]; out++)                         \
         for (size_t tap = 0; tap < area; tap++) {                                                  \
             const size_t row = out / w->out[1] % w->out[0] * w->stride[0] +                        \
@@ -40,7 +41,7 @@ static float *drawn(size_t count, uint64_t key)
                     for (size_t c = 0; c < (p).channels; c++) {                                    \
                         const size_t iy = out * (p).filters + f, ix = in * (p).channels + c;       \
                         const size_t iw = (f * (p).channels + c) * area + tap;                     \
-                        body;                                                                      \
+                        __VA_ARGS__                                                                \
                     }                                                                              \
         }
 
@@ -54,12 +55,19 @@ static void check_all(const float *found, const double *wanted, size_t count)
         assert_near(found[i], wanted[i], 1e-5 * largest);
 }
 
-static void check_example(const struct example *e)
+/* In bfloat16, the definition is given rounded operands and the operation is not. */
+static double operand(float x, enum gs_precision precision)
+{
+    return precision == GS_BFLOAT16 ? gs_from_bf16(gs_to_bf16(x)) : x;
+}
+
+static void check_example(const struct example *e, enum gs_precision precision)
 {
     static const char *const isas[] = { "portable", "avx2", "avx512", "neon" };
-    const struct gs_convolver *const ways[] = { &gs_by_patches, &gs_by_taps, &gs_by_winograd };
-    struct gs_convolve_backward b = { .forward = { e->samples, e->channels,
-                                                   .filters = e->filters } };
+    const struct gs_convolver *const ways[] = { &gs_by_patches, &gs_by_taps, &gs_by_im2col,
+                                                &gs_by_winograd };
+    struct gs_convolve_backward b = { .forward = { e->samples, e->channels, .filters = e->filters,
+                                                   .precision = precision } };
     struct gs_convolve *p = &b.forward;
     struct gs_sliding *w = &p->window;
 
@@ -84,11 +92,19 @@ static void check_example(const struct example *e)
     p->bias = e->bias ? p->w + nw : NULL;
     for (size_t i = 0; p->bias && i < ny; i++)
         y[i] = p->bias[i % p->filters];
-    EACH_PRODUCT(*p, y[iy] += p->x[ix] * p->w[iw]; dx[ix] += b.dy[iy] * p->w[iw];
-                 dw[iw] += b.dy[iy] * p->x[ix]);
+    EACH_PRODUCT(*p, {
+        const double input = operand(p->x[ix], precision), weight = operand(p->w[iw], precision),
+                     dy = operand(b.dy[iy], precision);
+
+        y[iy] += input * weight;
+        dx[ix] += dy * weight;
+        dw[iw] += dy * input;
+    });
     for (size_t i = 0; i < GS_COUNT(isas); i++)
-        for (size_t way = 0; way < (area == 9 ? 3U : 2U) && gs_kernels_for(&gs_kernel, isas[i]);
+        for (size_t way = 0; way < (area == 9 ? 4U : 3U) && gs_kernels_for(&gs_kernel, isas[i]);
              way++) {
+            if (precision == GS_BFLOAT16 && ways[way] != &gs_by_im2col)
+                continue;
             p->y = drawn(ny + nx + nw, 2);
             b.dx = p->y + ny;
             b.dw = b.dx + nx;
@@ -107,12 +123,14 @@ static void every_way_gives_the_definition(void **state)
 {
     (void)state;
     for (size_t i = 0; i < GS_COUNT(examples); i++)
-        check_example(&examples[i]);
+        for (enum gs_precision precision = GS_FLOAT32; precision <= GS_BFLOAT16; precision++)
+            check_example(&examples[i], precision);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = { cmocka_unit_test(every_way_gives_the_definition) };
 
-    return gs_backend_open(NULL, &err) < 0 || cmocka_run_group_tests(tests, NULL, NULL);
+    return gs_backend_open(NULL, &err) < 0 || gs_products_init(&err) < 0 ||
+           cmocka_run_group_tests(tests, NULL, NULL);
 }

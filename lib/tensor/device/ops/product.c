@@ -53,7 +53,7 @@ static void batched_matmul_example(struct gs_example *e)
 
         GS_RUN(gs_batched_matmul, m, n, k, { 2, 2 }, gs_example_floats(e, 4 * m * n), 2 * n,
                { a, i ? m : k, i }, { b, i ? n : k, !i }, { 2 * m * n, n }, { m * k, 2 * m * k },
-               { k * n, 0 }, i);
+               { k * n, 0 }, i, GS_FLOAT32);
     }
 }
 
