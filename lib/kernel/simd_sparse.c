@@ -4,8 +4,9 @@
 #include "kernel/vector.h"
 
 /* A row's first line is asked for some rows before the others, which would otherwise all wait for
- * the translation of its page. From much further ahead, the translation would be lost again. */
-enum { AHEAD = 12, SCOUT = 20 };
+ * the translation of its page. From much further ahead, the translation would be lost again.
+ * Rows of one or two lines are asked for earlier, to keep as many lines on their way. */
+enum { AHEAD = 12, SCOUT = 20, FURTHEST = 3 * SCOUT };
 
 enum {
     LINE = 64,    /* bytes */
@@ -36,14 +37,14 @@ struct panel {
 /* Where the panel starts in the rows of the items [first, end), and of some after. */
 struct window {
     uint64_t first, end;
-    uintptr_t rows[WINDOW + SCOUT];
+    uintptr_t rows[WINDOW + FURTHEST];
 };
 
 static void move_window(struct window *w, const struct panel *p, uint64_t first)
 {
     const struct gs_rows rows = *p->rows;
     const uint32_t *items = p->lists.items + first;
-    const size_t left = p->lists.offsets[p->count] - first, known = gs_min(left, WINDOW + SCOUT),
+    const size_t left = p->lists.offsets[p->count] - first, known = gs_min(left, WINDOW + FURTHEST),
                  size = gs_row_size(&rows), skip = p->column * gs_precision_size(rows.precision);
     const char *near = (const char *)rows.near + skip;
     const uintptr_t to_far = (uintptr_t)rows.far - (uintptr_t)rows.near - rows.n_near * size;
@@ -57,7 +58,7 @@ static void move_window(struct window *w, const struct panel *p, uint64_t first)
                      (to_far & -(uintptr_t)(items[i] >= rows.n_near));
     for (size_t i = 0; size > UINT32_MAX && i < known; i++)
         w->rows[i] = (uintptr_t)gs_row_at(&rows, items[i]) + skip;
-    for (size_t i = known; i < w->end - first + SCOUT; i++)
+    for (size_t i = known; i < w->end - first + FURTHEST; i++)
         w->rows[i] = (uintptr_t)near;
 }
 
@@ -66,15 +67,19 @@ GS_INLINE void add_rows(vfloat sums[PANEL], const uintptr_t *rows, size_t count,
                         const float *weights, size_t n, size_t vectors, enum gs_precision precision)
 {
     static const float one = 1;
-    const size_t size = gs_precision_size(precision), step = weights != NULL;
+    const size_t size = gs_precision_size(precision), step = weights != NULL,
+                 bytes = vectors * LANES * size,
+                 lead = bytes <= LINE       ? 3
+                        : bytes <= 2 * LINE ? 2
+                                            : 1;
 
     weights = weights ? weights : &one;
     for (const uintptr_t *end = rows + count; rows < end; rows++, weights += step) {
-        const char *row = (const char *)rows[0], *later = (const char *)rows[AHEAD];
+        const char *row = (const char *)rows[0], *later = (const char *)rows[lead * AHEAD];
 
-        __builtin_prefetch((const char *)rows[SCOUT]);
+        __builtin_prefetch((const char *)rows[lead * SCOUT]);
 #pragma GCC unroll 14
-        for (size_t j = LINE; j < vectors * LANES * size; j += LINE)
+        for (size_t j = LINE; j < bytes; j += LINE)
             __builtin_prefetch(later + j);
         __builtin_prefetch(later + n * size - 1); /* rows need not start on a line */
         /* Or the compiler would spread those out, and keep each vector's offset on the stack. */
