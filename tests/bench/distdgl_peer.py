@@ -1,11 +1,11 @@
 """GraphSAGE in DistDGL, as DistMHAug's trainer has it. distributed.py runs this.
 
-Usage: distdgl_peer.py partition|launch GRAPH FOLDER HOSTS EPOCHS
+Usage: distdgl_peer.py partition|launch GRAPH FOLDER HOSTS
 `launch` runs on the first host of `hosts`, starts a server and a trainer on each, and prints the
-seconds of each epoch as JSON.
+mean seconds of a step.
 """
 
-import json
+import itertools
 import os
 import shlex
 import subprocess
@@ -19,6 +19,7 @@ from safetensors import safe_open
 from sage_peers import activate, load
 
 BATCH, FAN_OUT, HIDDEN, CLASSES = 1000, [10, 25], 16, 47
+WARM_UP, STEPS = 10, 25  # both within one epoch
 
 
 def partition(shard: str, folder: Path, hosts: int) -> None:
@@ -59,6 +60,8 @@ def launch(folder: Path, hosts: int) -> None:
             children.append(subprocess.Popen([agent, address, command], env=env))
     if any(child.wait() for child in children[hosts:]):
         sys.exit("a trainer failed")
+    for server in children[:hosts]:
+        server.wait()
     print((folder / "seconds").read_text())
 
 
@@ -72,7 +75,7 @@ class Sage(torch.nn.Module):
         return self.second(blocks[1], activate(self.first(blocks[0], x), self.training))
 
 
-def work(folder: Path, hosts: int, epochs: int) -> None:
+def work(folder: Path, hosts: int) -> None:
     """The trainers share a batch out, as our ranks do."""
     dgl.distributed.initialize(str(folder / "hosts"))  # a server stays in here
     torch.distributed.init_process_group("gloo")
@@ -84,28 +87,26 @@ def work(folder: Path, hosts: int, epochs: int) -> None:
     )
     model = torch.nn.parallel.DistributedDataParallel(Sage(graph.ndata["features"].shape[1]))
     optimizer = torch.optim.Adam(model.parameters(), lr=0.003, weight_decay=0.0005)
-    seconds = []
-    for _ in range(epochs):
-        started = time.perf_counter()
-        with model.join():
-            for inputs, seeds, blocks in loader:
-                logits = model(blocks, graph.ndata["features"][inputs])
-                optimizer.zero_grad()
-                torch.nn.functional.cross_entropy(logits, graph.ndata["labels"][seeds]).backward()
-                optimizer.step()
-        seconds.append(time.perf_counter() - started)
+    times = []
+    for inputs, seeds, blocks in itertools.islice(loader, WARM_UP + STEPS):
+        logits = model(blocks, graph.ndata["features"][inputs])
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(logits, graph.ndata["labels"][seeds]).backward()
+        optimizer.step()
+        times.append(time.perf_counter())
     if graph.rank() == 0:
-        (folder / "seconds").write_text(json.dumps(seconds))
+        (folder / "seconds").write_text(str((times[-1] - times[-1 - STEPS]) / STEPS))
+    torch.distributed.barrier()
 
 
 def main() -> None:
-    role, shard, folder, hosts, epochs = sys.argv[1:]
+    role, shard, folder, hosts = sys.argv[1:]
     if role == "partition":
         partition(shard, Path(folder), int(hosts))
     elif role == "launch":
         launch(Path(folder), int(hosts))
     else:
-        work(Path(folder), int(hosts), int(epochs))
+        work(Path(folder), int(hosts))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,9 @@
-"""GraphSAGE on several hosts beside DistDGL, by the clock, with and without a delay between them."""
+"""GraphSAGE on several hosts beside DistDGL, by the clock, with and without a delay between them.
 
-import json
+The hosts share no memory, so every remote row crosses the cable. Four of them only show the cost of
+their messages, unless the machine has a core for each.
+"""
+
 import os
 from collections import defaultdict
 from pathlib import Path
@@ -23,10 +26,11 @@ def compare_on(bench: Bench, hosts: int, delays: list[int]) -> None:
     ours = theirs / "ours"
     theirs.mkdir(exist_ok=True)
     python = [Path(os.environ["PEERS"], "dgl/bin/python"), "-BWignore", HERE / "distdgl_peer.py"]
-    arguments, env = [graph, theirs, hosts, sage.DEFAULT.epochs], peer_environment(bench.scratch)
+    arguments, env = [graph, theirs, hosts], peer_environment(bench.scratch)
     run(["cc", "-O2", "-D_GNU_SOURCE", "-o", cable, HERE / "cable.c"], environment())
-    run(["gpart", "-q", "--num-parts", hosts, graph, "-o", ours], environment())
-    run([*python, "partition", *arguments], env)
+    if not (theirs / "graph.json").exists():
+        run(["gpart", "-q", "--num-parts", hosts, graph, "-o", ours], environment())
+        run([*python, "partition", *arguments], env)
 
     mpirun = [*MPIRUN, hosts, "-x", "PATH", "-x", "OMP_NUM_THREADS"]
     mpirun += ["-H", ",".join(f"192.0.2.{i + 1}" for i in range(hosts))]
@@ -38,10 +42,8 @@ def compare_on(bench: Bench, hosts: int, delays: list[int]) -> None:
             network = [HERE / "hosts", hosts, delay // 2, cable]
             run([*network, *mpirun, *train], environment())
             sides["gtrain"].append(mean(e["seconds"] for e in events(log, "epoch")[1:]) / steps)
-            epochs = json.loads(
-                run([*network, *python, "launch", *arguments], env).splitlines()[-1]
-            )
-            sides["distdgl"].append(mean(epochs[1:]) / steps)
+            output = run([*network, *python, "launch", *arguments], env)
+            sides["distdgl"].append(float(output.splitlines()[-1]))
     for delay, sides in seconds.items():
         bench.report(f"GraphSAGE on {hosts} hosts, with round trips {delay} us longer", sides)
         for side in sides if delay else ():

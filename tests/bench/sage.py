@@ -115,12 +115,16 @@ def without_communities(bench: Bench) -> None:
 def augmented(bench: Bench) -> None:
     graph, log, seconds = DEFAULT.graph(bench.scratch), bench.scratch / "log", defaultdict(list)
     options = [*DEFAULT.options(), "--num-epochs", 8, "--eval-every", 0, "--log", log]
+    sides = {"none": "", "mh": "--aug mh", "mh, ratio 1": "--aug mh --extra-ratio 1"}
+    about = {}
     for _ in range(bench.turns):
-        for aug in "none", "mh":
-            run(["gtrain", "-q", graph, *options, "--aug", aug, "-o", "/dev/null"], environment())
-            seconds[aug].append(mean(e["cpu_seconds"] for e in events(log, "epoch")[1:]))
-    chain = sum(e["chain_seconds"] for e in events(log, "epoch"))
-    about = {"mh": f"the chain takes {chain / events(log, 'end')[0]['train_seconds']:.0%}"}
+        for side, aug in sides.items():
+            run(["gtrain", "-q", graph, *options, *aug.split(), "-o", "/dev/null"], environment())
+            epochs = events(log, "epoch")[1:]
+            seconds[side].append(mean(e["cpu_seconds"] for e in epochs))
+            if aug:
+                chain = sum(e["chain_seconds"] for e in epochs) / sum(e["seconds"] for e in epochs)
+                about[side] = f"loss {epochs[-1]['loss']:.3f}; the chain takes {chain:.0%}"
     bench.report("GraphSAGE, an epoch without and with MH-Aug", seconds, about=about)
 
 

@@ -2,8 +2,8 @@
 
 Two cores are seldom worth twice one, since they share caches and memory. So each turn also times
 two separate runs at once: nothing that cooperates can be expected to gain more than they do.
-GraphSAGE is also run with less to send, which tells the cost of remote rows from that of keeping
-in step.
+GraphSAGE's ranks share their features in memory. It is also run with every remote row sent, and
+with none to send, which tells the cost of those rows from that of keeping in step.
 """
 
 from collections import defaultdict
@@ -70,9 +70,9 @@ def compare(bench: Bench) -> None:
     uncut = sage.DEFAULT.graph(bench.scratch, homophily=1)
     clients, cnn = fed.TASKS["cnn"].pack(bench.scratch), fed.TASKS["cnn"].command()
     command: list[object] = ["gtrain", "-q", "--num-hidden", 16, "--num-epochs", 4]
-    roomy, data, epochs = [*command, "--cache-size", "128M"], halves(graph), after_first("epoch")
+    apart, data, epochs = [*command, "--cache-size", 0], halves(graph), after_first("epoch")
     scale(bench, "GraphSAGE", command, data, epochs)
-    scale(bench, "GraphSAGE, whole halo cached", roomy, data, epochs, only_ranks=True)
+    scale(bench, "GraphSAGE, all remote rows sent", apart, data, epochs, only_ranks=True)
     scale(bench, "GraphSAGE, no link cut", command, halves(uncut), epochs, only_ranks=True)
     scale(bench, "DistMult", kge.command("DistMult", 300), halves(triples), whole)
     scale(bench, "Federated CNN", cnn, [clients, clients], after_first("round"))
