@@ -84,6 +84,17 @@ static void fit_negatives(struct gs_kge_settings *s, uint64_t entities)
         *chunk *= 2;
 }
 
+/* The mean of the weights cancels the noise of a higher rate than 1vsAll's, which then gets as far
+ * in a few times fewer epochs. The rate was chosen on validation. */
+static void estimate_one_vs_all(struct gs_kge_settings *s, struct gs_opt *opts)
+{
+    s->loss = GS_KGE_SAMPLED_SOFTMAX;
+    s->by_degree |= !gs_opt_given(opts, "--neg-deg-sample");
+    s->average |= !gs_opt_given(opts, "--average");
+    if (s->average && !gs_opt_given(opts, "--lr"))
+        s->rate = 0.25;
+}
+
 /* Without validation, go on for as long as most graphs take to level off. */
 static double blind_epochs(const struct gs_kge_settings *s, const struct gs_triples_info *data)
 {
@@ -107,6 +118,8 @@ void gs_kge_recipe_fit(struct gs_kge_settings *s, struct gs_opt *opts,
         fit_negatives(s, data->entities);
     if (!gs_opt_is_set(opts, "--lr"))
         s->rate = s->one_vs_all ? 0.1 : 0.2;
+    if (!s->one_vs_all && !gs_opt_given(opts, "--loss-genre"))
+        estimate_one_vs_all(s, opts);
     if (s->valid && !gs_opt_is_set(opts, "--max-valid") &&
         data->counts[GS_VALID] > GS_KGE_ENOUGH_VALID)
         s->max_valid = GS_KGE_ENOUGH_VALID;
@@ -121,9 +134,12 @@ void gs_kge_recipe_fit(struct gs_kge_settings *s, struct gs_opt *opts,
 
 int gs_kge_n3_begin(struct gs_opt *opts, struct gs_err *err)
 {
-    static const char *const published[] = { "--one-vs-all", "true", "--batch-size",
-                                             "100",          "--lr", "0.1",
-                                             "--loss-genre", "CE",   NULL };
+    /* clang-format off */
+    static const char *const published[] = {
+        "--one-vs-all", "true", "--batch-size", "100", "--lr", "0.1", "--loss-genre", "CE",
+        "--patience", "3", NULL
+    };
+    /* clang-format on */
 
     return gs_kge_settings_fill(opts, published, err);
 }
@@ -131,17 +147,17 @@ int gs_kge_n3_begin(struct gs_opt *opts, struct gs_err *err)
 void gs_kge_n3_fit(struct gs_kge_settings *s, struct gs_opt *opts,
                    const struct gs_triples_info *data)
 {
-    enum { CHUNK = 1024, MOST_EXACT = 8 * CHUNK };
+    enum { CHUNK = 1024, MOST_EXACT = 8 * CHUNK, PATIENCE = 10 };
 
     if (data->entities <= MOST_EXACT || gs_opt_given(opts, "--one-vs-all") ||
         gs_opt_given(opts, "--batch-size") || gs_opt_given(opts, "--loss-genre"))
         return;
-    s->stands_for_one_vs_all = s->by_degree = true;
+    s->stands_for_one_vs_all = true;
     s->one_vs_all = false;
-    s->loss = GS_KGE_SAMPLED_SOFTMAX;
     s->batch_size = s->chunk = CHUNK;
-    if (s->valid && !gs_opt_given(opts, "--lr-decay"))
-        s->rate_decay = 0.5;
+    estimate_one_vs_all(s, opts);
+    if (!gs_opt_given(opts, "--patience"))
+        s->patience = PATIENCE;
 }
 
 uint64_t gs_kge_period(uint64_t epoch_steps)

@@ -18,7 +18,7 @@ GS_MUST_USE int gs_kge_recipe_begin(struct gs_kge_settings *s, struct gs_opt *op
 void gs_kge_recipe_fit(struct gs_kge_settings *s, struct gs_opt *opts,
                        const struct gs_triples_info *data);
 
-/* The preset complex-n3 has the published 1vsAll. On a large graph, a sampled softmax gets nearly
+/* The preset complex-n3 has the published 1vsAll. On a large graph, a sampled softmax gets
  * as far in a fraction of the time, and takes its place unless an option says how to make a step.
  * These two are called as the two above are. */
 GS_MUST_USE int gs_kge_n3_begin(struct gs_opt *opts, struct gs_err *err);

@@ -45,7 +45,7 @@ static const struct preset {
     { GS_KGE_COMPLEX_N3, /* kge/train/recipe.h has the rest */
       { "--model", "ComplEx", "--hidden-dim", "200", "--num-epochs", "100", "--optimizer",
         "adagrad", "--valid", "true", "--reciprocal", "true", "--regularizer", "n3", "--init-std",
-        "0.001", "--patience", "3" } },
+        "0.001" } },
     { "complex-ce",
       { SOFTMAX_COMPLEX(256, 1024, 0.18, 400), DROPOUT(0.5, 0.23), "--neg-sample-size", "1024",
         "--reciprocal", "true" } },

@@ -66,7 +66,7 @@ again() {
 @test "a larger graph gets sampled negatives, and a length is kept to" {
     gsynth triples -q --entities 17000 --triples 24000 --split-ratio 0.75,0.25,0 -o large.shard
     kgtrain large.shard --preset auto --hidden-dim 4 --max-step 2 --log log.jsonl -o model.shard 2>said
-    [[ $(chosen said) == *'--max-step 2 '*'--neg-sample-size 512 '*'--max-valid 5000' ]]
+    [[ $(chosen said) == *'--max-step 2 '*'--average '*'--neg-sample-size 512 '*'SampledSoftmax '*'--max-valid 5000' ]]
     again large.shard said
     holds '.[-1].steps == 2 and .[-2].count == 5000' log.jsonl
 }
@@ -78,10 +78,12 @@ again() {
     [[ $(chosen said) == *'--neg-deg-sample '*'--loss-genre SampledSoftmax '* ]]
     again large.shard said
     "${train[@]}" -q --max-step 3 --checkpoint sampled
-    gshow --json model.shard | holds '.options | .loss_genre == "SampledSoftmax" and .batch_size == 1024'
+    gshow --json model.shard | holds '.options | .loss_genre == "SampledSoftmax" and .batch_size == 1024
+        and .average and .lr == 0.25 and .patience == 10'
     "${train[@]}" -q --max-step 2 --checkpoint exact --one-vs-all
     "${train[@]}" -q --max-step 3 --checkpoint exact
-    gshow --json model.shard | holds '.options | .one_vs_all and .loss_genre == "CE" and .batch_size == 100'
+    gshow --json model.shard | holds '.options | .one_vs_all and .loss_genre == "CE" and .batch_size == 100
+        and (.average | not) and .lr == 0.1 and .patience == 3'
 }
 
 @test "without validation triples, a bare command has a length and learns" {
