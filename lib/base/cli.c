@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/paths.h"
+#include "base/text.h"
 #include "config.h"
 
 int64_t gs_launcher_rank(void)
@@ -221,8 +222,7 @@ int gs_cli_dispatch(const struct gs_cli *cli, int argc, char **argv,
     for (const struct gs_command *c = commands; c->name; c++) {
         if (strcmp(word, c->name) == 0)
             return c->main(argc - 1, argv + 1);
-        snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", *names ? "|" : "",
-                 c->name);
+        gs_catf(names, sizeof names, "%s%s", *names ? "|" : "", c->name);
     }
     if (strcmp(word, "--version") == 0) {
         print_version(cli);

@@ -16,13 +16,13 @@ int gs_dict_set(struct gs_dict *dict, struct gs_err *err, const char *key, const
 {
     struct gs_dict_entry *entry = find(dict, key);
     va_list args;
-    char *value, *copy;
+    char *copy;
 
     va_start(args, fmt);
-    int length = vasprintf(&value, fmt, args);
+    char *value = gs_vformat(err, fmt, args);
     va_end(args);
-    if (length < 0)
-        return gs_fail(err, "out of memory");
+    if (!value)
+        return -1;
     if (entry) {
         free(entry->value);
         entry->value = value;
@@ -53,27 +53,18 @@ const char *gs_dict_get(const struct gs_dict *dict, const char *key)
 
 void gs_dict_remove(struct gs_dict *dict, const char *key)
 {
-    size_t kept = 0;
+    struct gs_dict_entry *entry = find(dict, key);
 
-    for (size_t i = 0; i < dict->count; i++) {
-        const struct gs_dict_entry entry = dict->entries.at[i];
-
-        if (strcmp(entry.key, key) != 0) {
-            dict->entries.at[kept++] = entry;
-            continue;
-        }
-        free(entry.key);
-        free(entry.value);
-    }
-    dict->count = kept;
+    if (!entry)
+        return;
+    GS_FREE(entry->key, entry->value);
+    memmove(entry, entry + 1, (size_t)(dict->entries.at + --dict->count - entry) * sizeof *entry);
 }
 
 void gs_dict_free(struct gs_dict *dict)
 {
-    for (size_t i = 0; i < dict->count; i++) {
-        free(dict->entries.at[i].key);
-        free(dict->entries.at[i].value);
-    }
+    for (size_t i = 0; i < dict->count; i++)
+        GS_FREE(dict->entries.at[i].key, dict->entries.at[i].value);
     free(dict->entries.at);
     *dict = (struct gs_dict){ 0 };
 }

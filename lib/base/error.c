@@ -4,12 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static void append(struct gs_err *err, const char *text)
-{
-    size_t used = strlen(err->text);
-
-    snprintf(err->text + used, sizeof err->text - used, ": %.*s", (int)sizeof err->text - 3, text);
-}
+#include "base/text.h"
 
 void gs_err_set(struct gs_err *err, enum gs_status status, int errnum, const char *fmt, ...)
 {
@@ -19,7 +14,7 @@ void gs_err_set(struct gs_err *err, enum gs_status status, int errnum, const cha
     vsnprintf(err->text, sizeof err->text, fmt, args);
     va_end(args);
     if (errnum)
-        append(err, strerror(errnum));
+        gs_catf(err->text, sizeof err->text, ": %s", strerror(errnum));
     err->status = status;
     err->on_all_ranks = err->damaged = false;
 }
@@ -32,5 +27,5 @@ void gs_err_prefix(struct gs_err *err, const char *fmt, ...)
     va_start(args, fmt);
     vsnprintf(err->text, sizeof err->text, fmt, args);
     va_end(args);
-    append(err, cause.text);
+    gs_catf(err->text, sizeof err->text, ": %s", cause.text);
 }

@@ -36,7 +36,15 @@ static inline int gs_failure(void)
     (gs_err_set(err, GS_FAILED, 0, __VA_ARGS__), (err)->damaged = true, gs_failure())
 #define gs_fail_stopped(err, ...) (gs_err_set(err, GS_STOPPED, 0, __VA_ARGS__), gs_failure())
 
-/* Put a file's name in front of a failure that has been described, and yield -1. */
-#define gs_fail_in(err, file) (gs_err_prefix(err, "%s", file), gs_failure())
+/* For a failure that every rank is known to meet at this point. */
+#define gs_fail_everywhere(err, ...)                                                               \
+    (gs_err_set(err, GS_FAILED, 0, __VA_ARGS__), (err)->on_all_ranks = true, gs_failure())
+
+/* Put a place, or just a file's name, in front of a failure that has been described; yield -1. */
+#define gs_fail_at(err, ...) (gs_err_prefix(err, __VA_ARGS__), gs_failure())
+#define gs_fail_in(err, file) gs_fail_at(err, "%s", file)
+
+/* Likewise where a file has given an option its value, so that the fault is not one of usage. */
+#define gs_fail_as_data(err, ...) ((err)->status = GS_FAILED, gs_fail_at(err, __VA_ARGS__))
 
 #endif

@@ -5,13 +5,11 @@ lib_libgraphshard_a_SOURCES += \
     %D%/clock.c \
     %D%/dict.c %D%/dict.h \
     %D%/error.c %D%/error.h \
-    %D%/free.h \
     %D%/idmap.c %D%/idmap.h \
     %D%/json.c %D%/json.h \
     %D%/json_tree.c %D%/json_tree.h \
     %D%/memory.c %D%/memory.h \
     %D%/memory_limit.c %D%/memory_limit.h \
-    %D%/mentions.c %D%/mentions.h \
     %D%/message.c %D%/message.h \
     %D%/noise.c %D%/noise.h \
     %D%/options.c %D%/options.h \

@@ -1,8 +1,6 @@
 #include "base/memory.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -45,18 +43,23 @@ char *gs_strdup(const char *text, struct gs_err *err)
     return gs_format(err, "%s", text);
 }
 
+char *gs_vformat(struct gs_err *err, const char *fmt, va_list args)
+{
+    char *text;
+
+    if (vasprintf(&text, fmt, args) >= 0)
+        return text;
+    gs_fail(err, "out of memory");
+    return NULL;
+}
+
 char *gs_format(struct gs_err *err, const char *fmt, ...)
 {
     va_list args;
-    char *text;
 
     va_start(args, fmt);
-    int length = vasprintf(&text, fmt, args);
+    char *text = gs_vformat(err, fmt, args);
     va_end(args);
-    if (length < 0) {
-        gs_fail(err, "out of memory");
-        return NULL;
-    }
     return text;
 }
 

@@ -2,6 +2,7 @@
 #ifndef GS_BASE_MEMORY_H
 #define GS_BASE_MEMORY_H
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -15,8 +16,17 @@
 GS_MUST_USE void *gs_alloc(uint64_t count, uint64_t size, struct gs_err *err);
 GS_MUST_USE void *gs_zalloc(uint64_t count, uint64_t size, struct gs_err *err);
 
+/* Free several blocks, for the destructors of structs with many arrays. */
+#define GS_FREE(...) gs_free_all((void *[]){ __VA_ARGS__ }, GS_COUNT(((void *[]){ __VA_ARGS__ })))
+static inline void gs_free_all(void *const *blocks, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free(blocks[i]);
+}
+
 GS_MUST_USE char *gs_strdup(const char *text, struct gs_err *err);
 GS_MUST_USE GS_PRINTF(2) char *gs_format(struct gs_err *err, const char *fmt, ...);
+GS_MUST_USE char *gs_vformat(struct gs_err *err, const char *fmt, va_list args);
 
 /* An array that grows and never shrinks, so a loop that reuses one soon stops allocating.
  * Zeroed, it is empty. */
@@ -30,6 +40,12 @@ GS_MUST_USE GS_PRINTF(2) char *gs_format(struct gs_err *err, const char *fmt, ..
  */
 #define gs_grow(array, count, err) GS_RESIZE(array, count, true, err)
 #define gs_reserve(array, count, err) GS_RESIZE(array, count, false, err)
+
+/* Put an item after the first *count, and count it. */
+#define gs_push(array, count, err, ...)                                                            \
+    (gs_grow(array, *(count) + (size_t)1, err) < 0                                                 \
+         ? -1                                                                                      \
+         : ((array)->at[(*(count))++] = (__VA_ARGS__), 0))
 
 #define GS_RESIZE(a, count, keep, err)                                                             \
     ((a)->at && (count) <= (a)->capacity                                                           \

@@ -12,6 +12,8 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "base/text.h"
+
 #if defined __has_feature && !defined __SANITIZE_ADDRESS__
 #if __has_feature(address_sanitizer)
 #define UNDER_SANITIZER
@@ -142,7 +144,7 @@ static double available(void)
     char line[128];
 
     while (file && fgets(line, sizeof line, file))
-        if (strncmp(line, key, strlen(key)) == 0)
+        if (gs_starts_with(line, key))
             bytes = 1024 * strtod(line + strlen(key), NULL);
     if (file)
         fclose(file);

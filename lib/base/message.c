@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/stop.h"
@@ -112,4 +113,17 @@ void gs_progress_update(struct gs_progress *bar, uint64_t done, const char *fmt,
     else
         fprintf(stderr, ERASE_LINE "[%*s] %.60s", WIDTH, count, figures);
     bar_on_screen = true;
+}
+
+void gs_mention(struct gs_mentions *list, const char *name)
+{
+    enum { LONGEST = 127, ENDING = 32 };
+    char *end = list->text + list->length;
+
+    if (list->shown < list->count++ ||
+        list->length + strnlen(name, LONGEST) + ENDING > sizeof list->text) {
+        sprintf(end, " and %zu more", list->count - list->shown);
+        return;
+    }
+    list->length += (size_t)sprintf(end, "%s%.*s", list->shown++ ? ", " : "", LONGEST, name);
 }

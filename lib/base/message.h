@@ -2,6 +2,7 @@
 #ifndef GS_BASE_MESSAGE_H
 #define GS_BASE_MESSAGE_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -21,6 +22,15 @@ GS_PRINTF(3) void gs_say(enum gs_voice needed, const char *label, const char *fm
 
 /* Print the error, whatever the voice, and return its exit status. */
 int gs_report(const struct gs_err *err);
+
+/* A list of names for a message: "a, b, c and 12 more". Zeroed, it is empty. */
+struct gs_mentions {
+    char text[640];
+    size_t count;
+    size_t shown, length; /* of the names that there was room for */
+};
+
+void gs_mention(struct gs_mentions *list, const char *name);
 
 /* A bar on a terminal; in a batch log, a plain line every half minute. Cheap to update. */
 #define GS_OPEN_ENDED UINT64_MAX /* a total that is not known */

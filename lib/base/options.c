@@ -30,6 +30,11 @@ static int word_index(const char *words, const char *word, bool any_case)
     }
 }
 
+bool gs_is_among(const char *word, const char *words)
+{
+    return word_index(words, word, false) >= 0;
+}
+
 static const char *nth_word(const char *words, uint32_t n, char buffer[GS_OPT_TEXT_SIZE])
 {
     while (n-- > 0 && strchr(words, '|'))
@@ -42,18 +47,15 @@ const char *gs_names_of(char buffer[GS_CHOICES_SIZE], const void *table)
 {
     const char *const *name;
 
-    for (const char *row = table; memcpy(&name, row, sizeof name), name; row += sizeof name) {
-        const size_t used = strlen(buffer);
-
-        snprintf(buffer + used, GS_CHOICES_SIZE - used, "%s%s", used ? "|" : "", *name);
-    }
+    for (const char *row = table; memcpy(&name, row, sizeof name), name; row += sizeof name)
+        gs_catf(buffer, GS_CHOICES_SIZE, "%s%s", *buffer ? "|" : "", *name);
     return buffer;
 }
 
 struct gs_opt *gs_opt_find(struct gs_opt *opts, const char *name)
 {
     for (; opts->type != GS_T_END; opts++)
-        if (opts->names && word_index(opts->names, name, false) >= 0)
+        if (opts->names && gs_is_among(name, opts->names))
             return opts;
     return NULL;
 }

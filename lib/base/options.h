@@ -74,6 +74,9 @@ enum { GS_CHOICES_SIZE = 512 };
 #define GS_NAMES_OF(table) gs_names_of((char[GS_CHOICES_SIZE]){ 0 }, table)
 const char *gs_names_of(char buffer[GS_CHOICES_SIZE], const void *table);
 
+/* Whether `word` is one of the '|'-separated `words` ('_' equals '-'). */
+bool gs_is_among(const char *word, const char *words);
+
 /* The option with this name or alias ('_' equals '-'), or NULL. */
 struct gs_opt *gs_opt_find(struct gs_opt *opts, const char *name);
 

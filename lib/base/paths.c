@@ -12,16 +12,25 @@
 #include "base/message.h"
 
 /* These mean the same in every tool. */
-static const char *const outputs[] = { "--output",     "--log",         "--summary",
-                                       "--report",     "--predictions", "--embeddings",
-                                       "--save-vocab", "--save-parts",  NULL };
-static const char *const path_values[] = { "FILE", "DIR", "PATH", "MODEL", "TRIPLES", NULL };
+#define OUTPUTS                                                                                    \
+    "--output|--log|--summary|--report|--predictions|--embeddings|--save-vocab|--save-parts"
+#define PATH_VALUES "FILE|DIR|PATH|MODEL|TRIPLES"
 
 int gs_standard_output(const char *path)
 {
     if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
         return STDOUT_FILENO;
     return strcmp(path, "/dev/stderr") == 0 ? STDERR_FILENO : -1;
+}
+
+int gs_path(char path[PATH_MAX], struct gs_err *err, const char *fmt, ...)
+{
+    va_list args;
+
+    va_start(args, fmt);
+    const int length = vsnprintf(path, PATH_MAX, fmt, args);
+    va_end(args);
+    return length < PATH_MAX ? 0 : gs_fail(err, "%s: %s", path, strerror(ENAMETOOLONG));
 }
 
 int gs_follow_links(char target[PATH_MAX], const char *path, struct gs_err *err)
@@ -74,13 +83,6 @@ int gs_is_shard(const char *path, struct gs_err *err)
     return rc;
 }
 
-static bool is_among(const char *word, const char *const *words)
-{
-    while (*words && strcmp(*words, word) != 0)
-        words++;
-    return *words != NULL;
-}
-
 static bool same_file(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
@@ -102,7 +104,7 @@ static bool takes_path(const struct gs_opt *opt)
     const char *value = *(const char **)opt->value, *ending = strstr(opt->arg, "|FILE.");
 
     return ending ? value && strcasestr(value, ending + strlen("|FILE"))
-                  : is_among(opt->arg, path_values);
+                  : gs_is_among(opt->arg, PATH_VALUES);
 }
 
 /* A path that leads nowhere is left for whoever opens it to report. */
@@ -114,7 +116,7 @@ static bool locate(struct place *p, const struct gs_opt *opt)
 
     if (!is_path || !(p->path = *(const char **)opt->value))
         return false;
-    p->is_output = is_among(gs_opt_name(opt, p->option), outputs);
+    p->is_output = gs_is_among(gs_opt_name(opt, p->option), OUTPUTS);
     p->name[0] = '\0';
 
     const int fd = p->is_output                ? gs_standard_output(p->path)

@@ -17,6 +17,9 @@ GS_MUST_USE int gs_check_paths(const struct gs_opt *opts, bool reads_any_file, s
  */
 int gs_standard_output(const char *path);
 
+/* Spell a path, or fail if it is too long for any file to have. */
+GS_MUST_USE GS_PRINTF(3) int gs_path(char path[PATH_MAX], struct gs_err *err, const char *fmt, ...);
+
 /* Follow `path` for as long as it names a link, even to something that is yet to be made. */
 GS_MUST_USE int gs_follow_links(char target[PATH_MAX], const char *path, struct gs_err *err);
 

@@ -1,4 +1,4 @@
-/* Sorting and searching arrays of integers. */
+/* Sorting and searching arrays of numbers. */
 #ifndef GS_BASE_SORT_H
 #define GS_BASE_SORT_H
 
@@ -24,6 +24,16 @@ static inline int gs_compare_reals(const void *a, const void *b)
 
 /* How many of the sorted `values` are less than `value`. */
 size_t gs_lower_bound(const uint32_t *values, size_t count, uint32_t value);
+
+/* The place of the first largest of `count` values. */
+static inline uint32_t gs_argmax(const float *values, uint32_t count)
+{
+    uint32_t best = 0;
+
+    for (uint32_t i = 1; i < count; i++)
+        best = values[i] > values[best] ? i : best;
+    return best;
+}
 
 /* The piece that holds `item`, where piece i is [starts[i], starts[i + 1]) and may be empty. */
 static inline uint32_t gs_piece_of(const uint64_t *starts, uint32_t pieces, uint64_t item)

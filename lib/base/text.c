@@ -3,11 +3,22 @@
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <utf8proc.h>
 
 #include "base/memory.h"
+
+void gs_catf(char *text, size_t size, const char *fmt, ...)
+{
+    const size_t used = strlen(text);
+    va_list args;
+
+    va_start(args, fmt);
+    vsnprintf(text + used, size - used, fmt, args);
+    va_end(args);
+}
 
 bool gs_parse_u64(const char *text, uint64_t *value)
 {
@@ -80,22 +91,12 @@ uint32_t gs_edit_distance(const char *a, const char *b)
 
 size_t gs_utf8_length(const char *bytes, size_t available)
 {
-    static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
-    const unsigned char *b = (const unsigned char *)bytes;
-
-    if (b[0] < 0x80)
+    if ((uint8_t)*bytes < 0x80)
         return 1;
-    size_t length = b[0] >= 0xf0 ? 4 : b[0] >= 0xe0 ? 3 : 2;
-    uint32_t code = b[0] & (0xffU >> length);
+    const ssize_t length =
+        utf8proc_iterate((const uint8_t *)bytes, (ssize_t)available, &(int32_t){ 0 });
 
-    if (b[0] < 0xc0 || length > available)
-        return 0;
-    for (size_t i = 1; i < length; i++) {
-        if (b[i] >> 6 != 2)
-            return 0;
-        code = code << 6 | (b[i] & 0x3f);
-    }
-    return code >= least[length] && code <= 0x10ffff && code >> 11 != 0x1b ? length : 0;
+    return length < 0 ? 0 : (size_t)length;
 }
 
 double gs_round_digits(double value, int digits)

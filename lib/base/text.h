@@ -1,10 +1,21 @@
-/* Numbers as text, and near misses among names. */
+/* Numbers as text, near misses among names, and small helpers for strings. */
 #ifndef GS_BASE_TEXT_H
 #define GS_BASE_TEXT_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
+
+#include "base/error.h"
+
+static inline bool gs_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* Add to the string in a buffer of `size` bytes, as far as it fits. */
+GS_PRINTF(3) void gs_catf(char *text, size_t size, const char *fmt, ...);
 
 /* Each takes the whole string or returns false. Reals must be finite. */
 bool gs_parse_u64(const char *text, uint64_t *value);

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/mentions.h"
 #include "base/message.h"
 #include "dataset/schema.h"
 #include "export/export.h"

@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/mentions.h"
 #include "base/message.h"
 #include "base/paths.h"
 #include "io/npy.h"

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/mentions.h"
+#include "base/message.h"
 #include "nn/onnx/pytorch.h"
 #include "nn/ops/table.h"
 
