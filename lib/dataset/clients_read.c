@@ -29,11 +29,7 @@ void gs_samples_values(const struct gs_samples *s, uint64_t first, size_t count,
 
 void gs_samples_free(struct gs_samples *s)
 {
-    free(s->own_starts.at);
-    free(s->own_x.at);
-    free(s->own_y.at);
-    free(s->mapped.at);
-    free(s->row.at);
+    GS_FREE(s->own_starts.at, s->own_x.at, s->own_y.at, s->mapped.at, s->row.at);
 }
 
 /* Whether each of the `count` pieces has from 1 to `most` items. */
@@ -145,11 +141,7 @@ int gs_clients_adopt(struct gs_clients *d, const char *schema, struct gs_err *er
 
 int gs_clients_class_names(const struct gs_clients *d, struct gs_names *names, struct gs_err *err)
 {
-    for (uint32_t c = 0; c < d->class_names.count; c++)
-        if (gs_names_add(names, gs_name(&d->class_names, c), strlen(gs_name(&d->class_names, c)),
-                         err) < 0)
-            return -1;
-    return d->outputs ? 0
+    return d->outputs ? gs_names_copy(names, &d->class_names, 0, d->class_names.count, err)
                       : gs_names_read(names, d->record, GS_CLASS_NAMES, d->problem.classes, err);
 }
 
@@ -165,13 +157,9 @@ int gs_clients_adopt_classes(struct gs_clients *d, const struct gs_names *classe
                        (!gs_task_has_targets(d->problem.task) || count == classes->count);
 
     for (uint32_t c = 0; rc > 0 && c < count; c++)
-        rc = (outputs[c] = gs_names_find(classes, gs_name(&own, c), strlen(gs_name(&own, c)))) !=
-             GS_NO_NAME;
-    for (uint32_t c = 0; rc > 0 && c < classes->count; c++)
-        rc =
-            gs_names_add(&d->class_names, gs_name(classes, c), strlen(gs_name(classes, c)), err) < 0
-                ? -1
-                : 1;
+        rc = (outputs[c] = gs_names_get(classes, gs_name(&own, c))) != GS_NO_NAME;
+    if (rc > 0 && gs_names_copy(&d->class_names, classes, 0, classes->count, err) < 0)
+        rc = -1;
     gs_names_free(&own);
     if (rc <= 0) {
         free(outputs);
@@ -350,7 +338,7 @@ uint32_t *gs_clients_match(const struct gs_clients *data, enum gs_split split,
     if (gs_names_index(among, err) == 0 && gs_clients_names(data, split, &names, err) == 0)
         matches = gs_alloc(names.count, sizeof *matches, err);
     for (uint32_t c = 0; matches && c < names.count; c++)
-        matches[c] = gs_names_find(among, gs_name(&names, c), strlen(gs_name(&names, c)));
+        matches[c] = gs_names_get(among, gs_name(&names, c));
     gs_names_free(&names);
     return matches;
 }

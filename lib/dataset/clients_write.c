@@ -102,7 +102,7 @@ static int open_client(struct gs_split_buffer *s, const char *name, struct gs_er
     s->client_starts.at[s->names.count] = s->samples;
     s->has_client = true;
     s->digest = gs_digest(name, strlen(name), s->digest);
-    return gs_names_add(&s->names, name, strlen(name), err);
+    return gs_names_put(&s->names, name, err);
 }
 
 /* The order of a table's columns does not matter. */

@@ -52,7 +52,7 @@ static int add_number(struct matcher *m, const struct gs_column *a, uint32_t i,
 /* As it is written, or else in another case. */
 static uint32_t find_name(const struct gs_names *names, const char *name)
 {
-    uint32_t found = gs_names_find(names, name, strlen(name));
+    uint32_t found = gs_names_get(names, name);
 
     for (uint32_t c = 0; found == GS_NO_NAME && c < names->count; c++)
         if (strcasecmp(name, gs_name(names, c)) == 0)

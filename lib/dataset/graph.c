@@ -177,18 +177,8 @@ int gs_graph_data_id(const struct gs_graph *g, uint64_t *data_id, struct gs_err 
 
 void gs_graph_free(struct gs_graph *g)
 {
-    free(g->offsets);
-    free(g->sources);
-    free(g->features);
-    free(g->labels);
-    free(g->targets);
-    free(g->split);
-    free(g->schema);
-    free(g->types);
-    free(g->relations);
-    free(g->weights);
-    free(g->times);
-    free(g->node_times);
+    GS_FREE(g->offsets, g->sources, g->features, g->labels, g->targets, g->split, g->schema,
+            g->types, g->relations, g->weights, g->times, g->node_times);
     gs_dict_free(&g->schemas);
     for (int split = 0; split < GS_SPLITS; split++)
         for (int array = 0; array < GS_LINK_ARRAYS; array++)

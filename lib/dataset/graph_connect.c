@@ -241,10 +241,6 @@ int gs_graph_connect(struct gs_graph *g, struct gs_spool *edges, struct gs_edge_
     gs_sorter_free(&b.sorter);
     gs_window_free(&b.edges);
     gs_spool_free(edges);
-    free(b.ends);
-    free(b.locals);
-    free(b.keys[0]);
-    free(b.keys[1]);
-    free(b.places);
+    GS_FREE(b.ends, b.locals, b.keys[0], b.keys[1], b.places);
     return rc;
 }

@@ -354,9 +354,7 @@ int gs_graph_open(struct gs_graph *g, struct gs_set *set, uint32_t more_per_node
 
     for (int bulk = 0; bulk < GS_BULKS; bulk++)
         gs_spool_free(&job.grouped[bulk]);
-    free(job.starts);
-    free(job.originals);
-    free(job.part_of);
+    GS_FREE(job.starts, job.originals, job.part_of);
     return rc;
 }
 

@@ -1,6 +1,5 @@
 #include "dataset/graph_read.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 

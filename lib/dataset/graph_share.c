@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "base/text.h"
 #include "comm/comm.h"
 #include "dataset/layout.h"
 #include "kernel/kernel.h"
@@ -14,7 +15,7 @@ static int copy_schemas(struct gs_dict *schemas, const struct gs_record *r, stru
     *schemas = (struct gs_dict){ 0 };
     for (const struct gs_dict_entry *e = r->meta.entries.at; e < r->meta.entries.at + r->meta.count;
          e++)
-        if (strncmp(e->key, GS_SCHEMA_KEY, strlen(GS_SCHEMA_KEY)) == 0 &&
+        if (gs_starts_with(e->key, GS_SCHEMA_KEY) &&
             gs_dict_set(schemas, err, e->key, "%s", e->value) < 0)
             return -1;
     return 0;
@@ -151,11 +152,8 @@ static int adopt(struct gs_graph_share *s, struct gs_set *model, const char *gra
         if (t->n_types > 1)
             snprintf(key, sizeof key, GS_SCHEMA_KEY ".%s", t->types[type].name);
         if (gs_feature_map_between(&s->maps[type], gs_dict_get(&s->schemas, key),
-                                   t->types[type].width, true, gs_dict_get(&r->meta, key),
-                                   err) < 0) {
-            gs_err_prefix(err, "%s: is for another graph than %s", r->name, graph);
-            return -1;
-        }
+                                   t->types[type].width, true, gs_dict_get(&r->meta, key), err) < 0)
+            return gs_fail_at(err, "%s: is for another graph than %s", r->name, graph);
         t->types[type].width = s->maps[type].width;
     }
     if (t->n_types == 1)
@@ -173,13 +171,8 @@ void gs_graph_share_free(struct gs_graph_share *s)
 {
     for (uint32_t type = 0; s->maps && type < s->info.types.n_types; type++)
         gs_feature_map_free(&s->maps[type]);
-    free(s->maps);
     gs_dict_free(&s->schemas);
-    free(s->part_starts);
-    free(s->owners);
     gs_graph_free(&s->own);
-    free(s->first_edges);
-    free(s->originals);
-    free(s->halo);
+    GS_FREE(s->maps, s->part_starts, s->owners, s->first_edges, s->originals, s->halo);
     gs_exchange_free(&s->owners_of_halo);
 }

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
+
 void gs_graph_types_init(struct gs_graph_types *t, uint32_t nodes, uint32_t width, uint64_t edges,
                          bool directed, bool labelled)
 {
@@ -69,8 +71,8 @@ static int fail_choice(const struct gs_graph_types *t, bool relations, const cha
     char list[800] = "", triple[GS_TRIPLE_NAME_SIZE];
 
     for (uint32_t i = 0; i < (relations ? t->n_relations : t->n_types); i++)
-        snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s", i ? ", " : "",
-                 relations ? gs_relation_triple(triple, t, &t->relations[i]) : t->types[i].name);
+        gs_catf(list, sizeof list, "%s%s", i ? ", " : "",
+                relations ? gs_relation_triple(triple, t, &t->relations[i]) : t->types[i].name);
     return gs_fail_usage(err, "%s %.100s: name one of %s", option, name, list);
 }
 

@@ -21,9 +21,7 @@ int gs_layout_init(struct gs_layout *l, uint32_t items, const uint32_t *part_of,
 
 void gs_layout_free(struct gs_layout *l)
 {
-    free(l->starts);
-    free(l->originals);
-    free(l->numbers);
+    GS_FREE(l->starts, l->originals, l->numbers);
 }
 
 uint64_t gs_layout_digest(const struct gs_layout *l, uint64_t data_id)

@@ -44,9 +44,6 @@ int gs_links_read(struct gs_links *links, struct gs_set *set, const struct gs_gr
 
 void gs_links_free(struct gs_links *links)
 {
-    free(links->pairs);
-    free(links->times);
-    free(links->weights);
-    free(links->negatives);
+    GS_FREE(links->pairs, links->times, links->weights, links->negatives);
     *links = (struct gs_links){ 0 };
 }

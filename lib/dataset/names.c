@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
+
 int gs_names_add(struct gs_names *names, const char *name, size_t length, struct gs_err *err)
 {
     if (names->count == INT32_MAX)
@@ -18,6 +20,27 @@ int gs_names_add(struct gs_names *names, const char *name, size_t length, struct
     return 0;
 }
 
+int gs_names_put(struct gs_names *names, const char *name, struct gs_err *err)
+{
+    return gs_names_add(names, name, strlen(name), err);
+}
+
+int gs_names_put_number(struct gs_names *names, uint64_t number, struct gs_err *err)
+{
+    char digits[GS_NUMBER_SIZE];
+
+    return gs_names_add(names, digits, (size_t)sprintf(digits, "%" PRIu64, number), err);
+}
+
+int gs_names_copy(struct gs_names *names, const struct gs_names *from, uint32_t first, uint32_t end,
+                  struct gs_err *err)
+{
+    for (uint32_t i = first; i < end; i++)
+        if (gs_names_put(names, gs_name(from, i), err) < 0)
+            return -1;
+    return 0;
+}
+
 int gs_names_complete(struct gs_names *names, uint32_t count, struct gs_err *err)
 {
     const char *prefix = names->count ? "unused " : ""; /* a bare number may be taken */
@@ -25,7 +48,7 @@ int gs_names_complete(struct gs_names *names, uint32_t count, struct gs_err *err
 
     while (names->count < count) {
         snprintf(name, sizeof name, "%s%" PRIu32, prefix, names->count);
-        if (gs_names_add(names, name, strlen(name), err) < 0)
+        if (gs_names_put(names, name, err) < 0)
             return -1;
     }
     return 0;
@@ -73,6 +96,11 @@ uint32_t gs_names_find(const struct gs_names *names, const char *name, size_t le
     return names->n_slots ? *slot_of(names, name, length) : GS_NO_NAME;
 }
 
+uint32_t gs_names_get(const struct gs_names *names, const char *name)
+{
+    return gs_names_find(names, name, strlen(name));
+}
+
 int gs_names_intern(struct gs_names *names, const char *name, size_t length, uint32_t *number,
                     struct gs_err *err)
 {
@@ -104,6 +132,18 @@ int gs_names_read(struct gs_names *names, const struct gs_record *record, const 
     return rc;
 }
 
+int gs_names_read_set(struct gs_names *names, struct gs_set *set, const char *tensor, uint64_t size,
+                      struct gs_err *err)
+{
+    char *text = gs_zalloc(size + 1, 1, err);
+    int rc = text ? gs_set_read(set, GS_VECTOR(tensor, GS_U8, size), text, err) : -1;
+
+    for (uint64_t at = 0; rc == 0 && at < size; at += strlen(text + at) + 1)
+        rc = gs_names_put(names, text + at, err);
+    free(text);
+    return rc;
+}
+
 int gs_restore_names(struct gs_names *restored, const struct gs_names *names,
                      const uint32_t *originals, struct gs_err *err)
 {
@@ -112,11 +152,8 @@ int gs_restore_names(struct gs_names *restored, const struct gs_names *names,
 
     for (uint32_t i = 0; rc == 0 && i < names->count; i++)
         places[originals[i]] = i;
-    for (uint32_t id = 0; rc == 0 && id < names->count; id++) {
-        const char *name = gs_name(names, places[id]);
-
-        rc = gs_names_add(restored, name, strlen(name), err);
-    }
+    for (uint32_t id = 0; rc == 0 && id < names->count; id++)
+        rc = gs_names_put(restored, gs_name(names, places[id]), err);
     free(places);
     return rc;
 }
@@ -131,8 +168,6 @@ double gs_names_bytes(const struct gs_set *set, const char *tensor, uint64_t cou
 
 void gs_names_free(struct gs_names *names)
 {
-    free(names->text.at);
-    free(names->starts.at);
-    free(names->slots.at);
+    GS_FREE(names->text.at, names->starts.at, names->slots.at);
     *names = (struct gs_names){ 0 };
 }

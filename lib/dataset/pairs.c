@@ -82,19 +82,17 @@ static int fill_sorter(struct gs_sorter *sorter, const struct gs_spool *listed, 
                              memory, err);
 
     for (uint64_t i = 0; rc == 0 && i < count; i++) {
-        const struct gs_edge_row *e = gs_window_item(&window, struct gs_edge_row, i, err);
+        struct gs_edge_row e;
 
-        if (!e) {
-            rc = -1;
+        if ((rc = gs_window_copy(&window, i * sizeof e, &e, sizeof e, err)) < 0)
             break;
-        }
-        const struct gs_pair_row row = { gs_min(e->source, e->target) << 32 |
-                                             gs_max(e->source, e->target),
-                                         e->time,
-                                         positions[e->set]++,
-                                         e->weight,
-                                         (uint16_t)e->set,
-                                         e->source > e->target };
+        const struct gs_pair_row row = { gs_min(e.source, e.target) << 32 |
+                                             gs_max(e.source, e.target),
+                                         e.time,
+                                         positions[e.set]++,
+                                         e.weight,
+                                         (uint16_t)e.set,
+                                         e.source > e.target };
 
         rc = gs_sorter_put(sorter, &row, err);
     }

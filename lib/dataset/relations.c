@@ -1,9 +1,9 @@
 #include "dataset/relations.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "base/message.h"
+#include "base/text.h"
 #include "dataset/link_split.h"
 #include "extmem/sorter.h"
 
@@ -48,7 +48,7 @@ static bool are_opposite(const struct gs_relation *a, const struct gs_relation *
 
 static bool is_named_reverse(const struct gs_relation *r, const struct gs_relation *of)
 {
-    return are_opposite(r, of) && strncmp(r->name, REVERSE_PREFIX, strlen(REVERSE_PREFIX)) == 0 &&
+    return are_opposite(r, of) && gs_starts_with(r->name, REVERSE_PREFIX) &&
            strcmp(r->name + strlen(REVERSE_PREFIX), of->name) == 0;
 }
 

@@ -12,11 +12,6 @@ enum { MAX_FEATURES = 1 << 26, MAX_DEPTH = 8, BUCKETS = 64 };
 static const char *const kinds[GS_COLUMN_KINDS] = { "number", "vector", "category", "hashed",
                                                     "degrees" };
 
-const char *gs_column_kind_name(enum gs_column_kind kind)
-{
-    return kinds[kind];
-}
-
 struct gs_column *gs_schema_add(struct gs_schema *s, const char *name, enum gs_column_kind kind,
                                 uint64_t width, bool flagged, struct gs_err *err)
 {
@@ -28,7 +23,7 @@ struct gs_column *gs_schema_add(struct gs_schema *s, const char *name, enum gs_c
     }
     if (gs_grow(&s->columns, count + (size_t)1, err) < 0 ||
         gs_grow(&s->scalings, first + width + flagged, err) < 0 ||
-        gs_names_add(&s->names, name, strlen(name), err) < 0)
+        gs_names_put(&s->names, name, err) < 0)
         return NULL;
     while (s->width < first + width + flagged)
         s->scalings.at[s->width++] = (struct gs_scaling){ 0, 1 };
@@ -131,7 +126,7 @@ static int parse_names(struct gs_names *names, yajl_val list, struct gs_err *err
 
         if (!name)
             return fail_invalid(err);
-        if (gs_names_add(names, name, strlen(name), err) < 0)
+        if (gs_names_put(names, name, err) < 0)
             return -1;
     }
     return gs_names_index(names, err);

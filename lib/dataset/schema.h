@@ -65,8 +65,6 @@ bool gs_schema_is_standardized(const struct gs_schema *schema);
 /* Each feature's place if the columns were in order of name, or NULL. The caller frees it. */
 GS_MUST_USE uint32_t *gs_schema_ranks(const struct gs_schema *schema, struct gs_err *err);
 
-const char *gs_column_kind_name(enum gs_column_kind kind);
-
 void gs_schema_free(struct gs_schema *schema);
 
 #endif

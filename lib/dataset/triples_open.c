@@ -93,10 +93,7 @@ static int plan_memory(struct gs_triples *kg, struct gs_set *set, uint32_t more_
 {
     struct gs_triples_info info;
 
-    for (uint32_t part = 0; part < set->id.parts; part++)
-        if (!gs_set_part(set, part, err))
-            return -1;
-    if (gs_triples_info_read(&info, set->records[0], err) < 0)
+    if (gs_set_open_parts(set, err) < 0 || gs_triples_info_read(&info, set->records[0], err) < 0)
         return -1;
     return gs_memory_for_buffers(
         &kg->spare,

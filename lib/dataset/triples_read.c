@@ -124,11 +124,9 @@ static int read_entities(struct gs_triples_share *s, const struct piece *p, stru
             rc = gs_triples_invalid(p->record, "an entity's id is out of range", err);
     if (rc == 0)
         rc = gs_names_read(&names, p->record, GS_ENTITY_NAMES, p->end - p->start, err);
-    for (uint64_t e = p->from; rc == 0 && names.count && e < p->to; e++) {
-        const char *name = gs_name(&names, (uint32_t)(e - p->start));
-
-        rc = gs_names_add(&s->entity_names, name, strlen(name), err);
-    }
+    if (rc == 0 && names.count)
+        rc = gs_names_copy(&s->entity_names, &names, (uint32_t)(p->from - p->start),
+                           (uint32_t)(p->to - p->start), err);
     if (rc == 0 && s->entity_names.count && s->entity_names.count != p->to - s->first)
         rc = gs_triples_invalid(p->record, "only some entities have names", err);
     gs_names_free(&names);
@@ -191,9 +189,7 @@ int gs_triples_vocabulary_read(struct gs_triples_share *all, struct gs_set *set,
 void gs_triples_share_free(struct gs_triples_share *s)
 {
     for (int split = 0; split < GS_SPLITS; split++) {
-        free(s->sets[split].triples.at);
-        free(s->sets[split].weights.at);
-        free(s->positions[split]);
+        GS_FREE(s->sets[split].triples.at, s->sets[split].weights.at, s->positions[split]);
     }
     gs_names_free(&s->entity_names);
     gs_names_free(&s->relation_names);

@@ -35,15 +35,9 @@ int gs_group_rows(struct gs_spool *to, const struct gs_spool *from, const struct
         const uint64_t end = gs_row_start(g->sizes, row + 1);
 
         for (uint64_t at = gs_row_start(g->sizes, row), take; rc == 0 && at < end; at += take) {
-            const void *bytes =
-                gs_window_at(&window, at, take = gs_min(end - at, room - used[part]), err);
-
-            if (!bytes) {
-                rc = -1;
-                break;
-            }
-            memcpy(buffers + part * room + used[part], bytes, take);
-            if ((used[part] += take) == room) {
+            take = gs_min(end - at, room - used[part]);
+            rc = gs_window_copy(&window, at, buffers + part * room + used[part], take, err);
+            if (rc == 0 && (used[part] += take) == room) {
                 rc = gs_spool_set(to, next[part], buffers + part * room, room, err);
                 next[part] += room;
                 used[part] = 0;
@@ -53,9 +47,7 @@ int gs_group_rows(struct gs_spool *to, const struct gs_spool *from, const struct
     for (uint32_t part = 0; rc == 0 && part < g->parts; part++)
         rc = gs_spool_set(to, next[part], buffers + part * room, used[part], err);
     gs_window_free(&window);
-    free(buffers);
-    free(used);
-    free(next);
+    GS_FREE(buffers, used, next);
     return rc;
 }
 

@@ -101,6 +101,15 @@ GS_MUST_USE static inline const void *gs_window_at(struct gs_window *window, uin
 #define gs_window_item(window, type, index, err)                                                   \
     ((const type *)gs_window_at(window, (index) * sizeof(type), sizeof(type), err))
 
+/* Likewise, copied to `to`. */
+static inline int gs_window_copy(struct gs_window *window, uint64_t offset, void *to, size_t size,
+                                 struct gs_err *err)
+{
+    const void *bytes = gs_window_at(window, offset, size, err);
+
+    return bytes ? (memcpy(to, bytes, size), 0) : -1;
+}
+
 void gs_window_free(struct gs_window *window);
 
 #endif

@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/message.h"
 #include "base/paths.h"
 #include "base/stop.h"
+#include "base/text.h"
 
 /* What the process has opened. No tool has as many outputs. */
 static struct {
@@ -35,9 +35,8 @@ int gs_is_direct(const char *path, struct gs_err *err)
     if (stat(path, &info) < 0)
         return errno == ENOENT ? 0 : gs_fail_errno(err, "%s", path);
     /* /dev/fd can lead to a file that has no name to rename over. */
-    return S_ISREG(info.st_mode)
-               ? info.st_nlink == 0 && strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0
-               : !S_ISDIR(info.st_mode);
+    return S_ISREG(info.st_mode) ? info.st_nlink == 0 && gs_starts_with(path, "/dev/fd/")
+                                 : !S_ISDIR(info.st_mode);
 }
 
 /* A blocking open of a named pipe would wait for its reader beyond any signal or time limit. */

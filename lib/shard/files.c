@@ -95,14 +95,12 @@ int gs_check_no_shard(const char *path, struct gs_err *err)
 
 static int check_creatable(const char *path, struct gs_err *err)
 {
-    char *copy = gs_strdup(path, err);
-    int rc = !copy ? -1
-             : access(dirname(copy), W_OK | X_OK) < 0
-                 ? gs_fail_errno(err, "%s: cannot create", path)
-                 : 0;
+    char copy[PATH_MAX];
 
-    free(copy);
-    return rc;
+    if (gs_path(copy, err, "%s", path) < 0)
+        return -1;
+    return access(dirname(copy), W_OK | X_OK) < 0 ? gs_fail_errno(err, "%s: cannot create", path)
+                                                  : 0;
 }
 
 int gs_append(const char *path, const char *text, struct gs_err *err)
@@ -129,18 +127,16 @@ int gs_append(const char *path, const char *text, struct gs_err *err)
 int gs_scratch_file(struct gs_err *err)
 {
     const char *folder = getenv("TMPDIR");
+    char path[PATH_MAX];
 
     if (!folder || !*folder)
         folder = "/tmp";
-    char *path = gs_format(err, "%s/graphshard-XXXXXX", folder);
-    if (!path)
-        return -1;
-    int fd = mkostemp(path, O_CLOEXEC);
+    snprintf(path, sizeof path, "%s/graphshard-XXXXXX", folder);
+    const int fd = mkostemp(path, O_CLOEXEC);
+
     if (fd < 0)
-        gs_fail_errno(err, "cannot make a scratch file in %s (set TMPDIR)", folder);
-    else
-        unlink(path);
-    free(path);
+        return gs_fail_errno(err, "cannot make a scratch file in %s (set TMPDIR)", folder);
+    unlink(path);
     return fd;
 }
 

@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 #include <xxhash.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 static const struct {
     const char *name;
@@ -66,7 +66,7 @@ struct gs_set_id gs_set_id(const char *kind, uint64_t id, uint32_t parts)
 
 bool gs_is_part_name(const char *name)
 {
-    return strncmp(name, "part-", strlen("part-")) == 0;
+    return gs_starts_with(name, "part-");
 }
 
 uint64_t gs_rank_start(const uint64_t *starts, uint32_t parts, uint32_t rank, uint32_t ranks)

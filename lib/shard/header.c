@@ -45,11 +45,10 @@ static int load_checksums(struct gs_record *r, yajl_val tree, uint64_t header_di
     if (!entry && !(format && strcmp(format->u.string, GS_FORMAT_NAME) == 0))
         return gs_fail_damaged(
             err, "%s: not a shard: a safetensors file that graphshard did not write", r->name);
-    if (!entry || !parse_tensor(entry, &table))
-        return damaged(r, "the checksums cannot be found", err);
+    const bool found = entry && parse_tensor(entry, &table);
 
     uint64_t words = gs_checksum_words(table.offset), size = words * sizeof *r->checksums;
-    if (gs_tensor_size(&table) != size)
+    if (!found || gs_tensor_size(&table) != size)
         return damaged(r, "the checksums cannot be found", err);
     r->data_size = table.offset;
     r->end = r->data_start + r->data_size + size;
@@ -63,20 +62,6 @@ static int load_checksums(struct gs_record *r, yajl_val tree, uint64_t header_di
         return gs_fail_damaged(err, "%s: damaged: bad checksum table at byte %" PRIu64, r->name,
                                r->end - size);
     return r->checksums[0] == header_digest ? 0 : damaged(r, "checksum mismatch", err);
-}
-
-static void forget(struct gs_dict *dict, const char *key)
-{
-    for (size_t i = 0; i < dict->count; i++) {
-        struct gs_dict_entry *entry = &dict->entries.at[i];
-
-        if (strcmp(entry->key, key) == 0) {
-            free(entry->key);
-            free(entry->value);
-            memmove(entry, entry + 1, (--dict->count - i) * sizeof *entry);
-            return;
-        }
-    }
 }
 
 static int parse_metadata(struct gs_record *r, yajl_val meta, struct gs_err *err)
@@ -113,7 +98,7 @@ static int parse_metadata(struct gs_record *r, yajl_val meta, struct gs_err *err
     r->set = gs_set_id(kind, id, (uint32_t)parts);
     r->part = (uint32_t)part;
     for (size_t i = 0; i < GS_COUNT(own_keys); i++)
-        forget(&r->meta, own_keys[i]);
+        gs_dict_remove(&r->meta, own_keys[i]);
     return 0;
 }
 
@@ -126,7 +111,7 @@ static int parse_tensors(struct gs_record *r, yajl_val tree, struct gs_err *err)
         struct gs_tensor *tensor = &r->tensors[r->n_tensors];
 
         if (strcmp(name, "__metadata__") == 0 || strcmp(name, GS_CHECKSUMS) == 0 ||
-            strncmp(name, GS_PAD_PREFIX, strlen(GS_PAD_PREFIX)) == 0)
+            gs_starts_with(name, GS_PAD_PREFIX))
             continue;
         if (!parse_tensor(tree->u.object.values[i], tensor) ||
             tensor->offset + gs_tensor_size(tensor) > r->data_size)
@@ -139,36 +124,31 @@ static int parse_tensors(struct gs_record *r, yajl_val tree, struct gs_err *err)
     return 0;
 }
 
-/* Returns the header with its length in front and a NUL behind, or NULL. */
-static char *read_header(struct gs_record *r, uint64_t start, uint64_t file_size,
-                         struct gs_err *err)
+/* The header with its length in front and a NUL behind. The caller frees it, even after failure. */
+static int read_header(char **header, struct gs_record *r, uint64_t start, uint64_t file_size,
+                       struct gs_err *err)
 {
     static const char opening[] = "{\"";
     uint64_t length, available = file_size - start;
-    char lead[sizeof length + sizeof opening] = { 0 }, *header;
+    char lead[sizeof length + sizeof opening] = { 0 };
 
+    if (available == 0)
+        return gs_fail_damaged(err, "%s: is empty", r->name);
     if (gs_read_at(r->fd, lead, gs_min(available, sizeof lead - 1), start, r->name, err) < 0)
-        return NULL;
+        return -1;
     memcpy(&length, lead, sizeof length);
     if (length > GS_MAX_HEADER ||
-        (available >= sizeof lead - 1 && strcmp(lead + sizeof length, opening) != 0)) {
-        if (start > 0)
-            gs_fail_damaged(err, "%s: damaged: no record starts at byte %" PRIu64, r->name, start);
-        else
-            gs_fail_damaged(
-                err,
-                "%s: not a shard, or damaged in its first bytes; gpack makes shards from other "
-                "files",
-                r->name);
-        return NULL;
-    }
+        (available >= sizeof lead - 1 && strcmp(lead + sizeof length, opening) != 0))
+        return start > 0 ? gs_fail_damaged(err, "%s: damaged: no record starts at byte %" PRIu64,
+                                           r->name, start)
+                         : gs_fail_damaged(err,
+                                           "%s: not a shard, or damaged in its first bytes; gpack "
+                                           "makes shards from other files",
+                                           r->name);
     r->data_start = start + sizeof length + length;
-    if (!(header = gs_zalloc(sizeof length + length + 1, 1, err)))
-        return NULL;
-    if (gs_read_at(r->fd, header, sizeof length + length, start, r->name, err) == 0)
-        return header;
-    free(header);
-    return NULL;
+    if (!(*header = gs_zalloc(sizeof length + length + 1, 1, err)))
+        return -1;
+    return gs_read_at(r->fd, *header, sizeof length + length, start, r->name, err);
 }
 
 uint64_t gs_record_stated_size(const char *header, uint64_t length)
@@ -184,45 +164,42 @@ uint64_t gs_record_stated_size(const char *header, uint64_t length)
     return size;
 }
 
+static int parse_header(struct gs_record *r, const char *header, uint64_t size, uint64_t file_size,
+                        struct gs_err *err)
+{
+    errno = 0;
+    yajl_val tree = gs_json_parse(header + sizeof(uint64_t), MAX_DEPTH);
+    int rc = -1;
+
+    if (!YAJL_IS_OBJECT(tree)) /* the parser gives no other sign that the text is not at fault */
+        rc =
+            errno == ENOMEM ? gs_fail_errno(err, "%s", r->name) : damaged(r, "not valid JSON", err);
+    else if (load_checksums(r, tree, gs_digest(header, size, 0), file_size, err) == 0 &&
+             parse_metadata(r, gs_json_member(tree, "__metadata__", yajl_t_object), err) == 0)
+        rc = parse_tensors(r, tree, err);
+    yajl_tree_free(tree);
+    return rc;
+}
+
 int gs_record_open(struct gs_record **record, int fd, uint64_t start, uint64_t file_size,
                    const char *name, struct gs_err *err)
 {
-    struct gs_record *r = gs_zalloc(1, sizeof *r, err);
+    struct gs_record *r = *record = gs_zalloc(1, sizeof *r, err);
     char *header = NULL;
-    yajl_val tree = NULL;
-    int rc = -1;
 
-    *record = NULL;
-    if (!r || !(r->name = gs_strdup(name, err)))
-        goto done;
+    if (!r)
+        return -1;
     r->fd = fd;
-    if (start == file_size) {
-        gs_fail_damaged(err, "%s: is empty", name);
-        goto done;
-    }
-    if (!(header = read_header(r, start, file_size, err)))
-        goto done;
-    errno = 0;
-    tree = gs_json_parse(header + sizeof(uint64_t), MAX_DEPTH);
-    if (!YAJL_IS_OBJECT(tree)) {
-        if (errno == ENOMEM) /* the parser gives no other sign that the text is not at fault */
-            gs_fail_errno(err, "%s", name);
-        else
-            damaged(r, "not valid JSON", err);
-        goto done;
-    }
-    if (load_checksums(r, tree, gs_digest(header, r->data_start - start, 0), file_size, err) < 0 ||
-        parse_metadata(r, gs_json_member(tree, "__metadata__", yajl_t_object), err) < 0 ||
-        parse_tensors(r, tree, err) < 0)
-        goto done;
-    *record = r;
-    r = NULL;
-    rc = 0;
-done:
-    yajl_tree_free(tree);
+    const bool failed = !(r->name = gs_strdup(name, err)) ||
+                        read_header(&header, r, start, file_size, err) < 0 ||
+                        parse_header(r, header, r->data_start - start, file_size, err) < 0;
+
     free(header);
-    gs_record_free(r);
-    return rc;
+    if (failed) {
+        gs_record_free(r);
+        *record = NULL;
+    }
+    return failed ? -1 : 0;
 }
 
 void gs_record_free(struct gs_record *r)
@@ -234,7 +211,5 @@ void gs_record_free(struct gs_record *r)
     free(r->tensors);
     gs_dict_free(&r->meta);
     gs_blocks_forget(r);
-    free(r->checksums);
-    free(r->name);
-    free(r);
+    GS_FREE(r->checksums, r->name, r);
 }

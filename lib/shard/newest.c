@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/message.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "shard/files.h"
 #include "shard/format.h"
@@ -57,9 +58,7 @@ static int survey(struct gs_newest *s, struct survey *found, struct gs_err *err)
 static int propose(struct gs_newest *s, uint64_t number, struct gs_err *err)
 {
     s->number = number;
-    if (snprintf(s->path, sizeof s->path, "%s/" GS_CHECKPOINT_NAME, s->folder, number) >= PATH_MAX)
-        return gs_fail(err, "%s: %s", s->folder, strerror(ENAMETOOLONG));
-    return 0;
+    return gs_path(s->path, err, "%s/" GS_CHECKPOINT_NAME, s->folder, number);
 }
 
 int gs_newest_first(struct gs_newest *s, struct gs_err *err)

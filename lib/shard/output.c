@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/cell.h"
+#include "base/paths.h"
 #include "base/stop.h"
 #include "shard/direct.h"
 #include "shard/files.h"
@@ -27,11 +28,6 @@ struct gs_output {
     char buffer[1 << 18];
 };
 
-static bool is_part(const char *name)
-{
-    return fnmatch("part-[0-9][0-9][0-9][0-9][0-9].shard", name, 0) == 0;
-}
-
 static int check_folder_contents(const struct gs_output *out, struct gs_err *err)
 {
     struct gs_listing list;
@@ -39,14 +35,13 @@ static int check_folder_contents(const struct gs_output *out, struct gs_err *err
 
     for (size_t i = 0; rc == 0 && i < list.count; i++) {
         const char *name = list.names.at[i];
-        char *path = gs_format(err, "%s/%s", out->aside.target, name);
+        char path[PATH_MAX];
 
-        if (!path)
-            rc = -1;
-        else if (out->type != GS_OUTPUT_PARTS || !is_part(name) || gs_is_folder(path))
+        if ((rc = gs_path(path, err, "%s/%s", out->aside.target, name)) == 0 &&
+            (out->type != GS_OUTPUT_PARTS ||
+             fnmatch("part-[0-9][0-9][0-9][0-9][0-9].shard", name, 0) != 0 || gs_is_folder(path)))
             rc = gs_fail(err, "%s: will not replace a folder that holds '%s'; choose another path",
                          out->name, name);
-        free(path);
     }
     gs_listing_free(&list);
     return rc;
@@ -174,7 +169,7 @@ int gs_output_flush(struct gs_output *out, struct gs_err *err)
     return start(out, err) < 0 ? -1 : gs_write_all(out->fd, out->buffer, used, out->name, err);
 }
 
-static int finish_file(struct gs_output *out, struct gs_err *err)
+int gs_output_stage(struct gs_output *out, struct gs_err *err)
 {
     if (gs_output_flush(out, err) < 0)
         return -1;
@@ -189,19 +184,15 @@ static int finish_file(struct gs_output *out, struct gs_err *err)
 
 int gs_output_member(struct gs_output *out, const char *name, struct gs_err *err)
 {
+    char path[PATH_MAX], replaced[PATH_MAX];
+
     if (!out->folder)
         return 0;
-    if (finish_file(out, err) < 0)
+    if (gs_output_stage(out, err) < 0 || gs_path(path, err, "%s/%s", out->aside.path, name) < 0 ||
+        gs_path(replaced, err, "%s/%s", out->aside.target, name) < 0)
         return -1;
-
-    char *path = gs_format(err, "%s/%s", out->aside.path, name),
-         *replaced = gs_format(err, "%s/%s", out->aside.target, name);
-
-    if (path && replaced && (out->fd = create_file(path, replaced)) < 0)
-        gs_fail_errno(err, "%s/%s: cannot create", out->name, name);
-    free(path);
-    free(replaced);
-    return out->fd < 0 ? -1 : 0;
+    out->fd = create_file(path, replaced);
+    return out->fd < 0 ? gs_fail_errno(err, "%s/%s: cannot create", out->name, name) : 0;
 }
 
 int gs_output_write(struct gs_output *out, const void *bytes, size_t size, struct gs_err *err)
@@ -223,14 +214,11 @@ int gs_output_write(struct gs_output *out, const void *bytes, size_t size, struc
 int gs_output_printf(struct gs_output *out, struct gs_err *err, const char *fmt, ...)
 {
     va_list args;
-    char *text;
 
     va_start(args, fmt);
-    int length = vasprintf(&text, fmt, args);
+    char *text = gs_vformat(err, fmt, args);
     va_end(args);
-    if (length < 0)
-        return gs_fail(err, "out of memory");
-    int rc = gs_output_write(out, text, (size_t)length, err);
+    const int rc = text ? gs_output_write(out, text, strlen(text), err) : -1;
     free(text);
     return rc;
 }
@@ -255,11 +243,6 @@ int gs_output_json(struct gs_output *out, struct gs_json *json, struct gs_err *e
                                                       : gs_output_write(out, line, length, err);
 }
 
-int gs_output_stage(struct gs_output *out, struct gs_err *err)
-{
-    return finish_file(out, err);
-}
-
 static int exchange(const struct gs_partial *p)
 {
     return renameat2(AT_FDCWD, p->path, AT_FDCWD, p->target, RENAME_EXCHANGE);
@@ -269,8 +252,7 @@ static int exchange(const struct gs_partial *p)
 static int stranded(struct gs_output *out, const char *where, struct gs_err *err)
 {
     out->started &= where != out->aside.path;
-    gs_err_prefix(err, "the earlier output is now %s", where);
-    return -1;
+    return gs_fail_at(err, "the earlier output is now %s", where);
 }
 
 /* What was there stays at `earlier` until the new name is durable, and comes back if it is not. */
@@ -316,7 +298,7 @@ static int put_in_place(struct gs_output *out, struct gs_err *err)
 
 int gs_output_commit(struct gs_output *out, struct gs_err *err)
 {
-    if (gs_backend_check(err) < 0 || finish_file(out, err) < 0)
+    if (gs_backend_check(err) < 0 || gs_output_stage(out, err) < 0)
         return -1;
     if (!out->aside.target)
         return 0;

@@ -148,10 +148,7 @@ void gs_partial_free(struct gs_partial *p)
             *link = p->next;
             break;
         }
-    free(p->target);
-    free(p->parent);
-    free(p->path);
-    free(p->earlier);
+    GS_FREE(p->target, p->parent, p->path, p->earlier);
 }
 
 /* `owner` is the part of the name that follows the target's digest. */
@@ -171,6 +168,7 @@ void gs_partial_sweep(const struct gs_partial *p)
     char prefix[PREFIX_SIZE];
     const size_t length = (size_t)snprintf(prefix, sizeof prefix, TARGET_PREFIX, target_digest(p));
     DIR *folder = opendir(p->parent);
+    char path[PATH_MAX];
     struct gs_err ignored;
 
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
@@ -178,12 +176,11 @@ void gs_partial_sweep(const struct gs_partial *p)
         if (strncmp(entry->d_name, prefix, length) != 0 ||
             (strstr(entry->d_name, EARLIER_SUFFIX) && access(p->target, F_OK) < 0))
             continue;
-        char *path = gs_format(&ignored, "%s/%s", p->parent, entry->d_name);
 
         /* A writer that is alive after all then fails, and cannot commit a folder with gaps. */
-        if (path && is_abandoned(path, entry->d_name + length) && rename(path, p->path) == 0)
+        if (gs_path(path, &ignored, "%s/%s", p->parent, entry->d_name) == 0 &&
+            is_abandoned(path, entry->d_name + length) && rename(path, p->path) == 0)
             gs_remove_tree(p->path);
-        free(path);
     }
     if (folder)
         closedir(folder);

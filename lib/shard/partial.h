@@ -3,8 +3,6 @@
 #ifndef GS_SHARD_PARTIAL_H
 #define GS_SHARD_PARTIAL_H
 
-#include <sys/types.h>
-
 #include "base/error.h"
 
 struct gs_partial {

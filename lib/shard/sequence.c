@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/paths.h"
 #include "shard/files.h"
 
 enum { CHUNK = 1 << 20 };
@@ -78,6 +79,7 @@ int gs_sequence_next(struct gs_sequence *s, struct gs_err *err)
 {
     const struct gs_set_id set = s->record->set;
     const uint32_t part = s->record->part + 1;
+    char name[PATH_MAX];
     uint64_t size;
 
     gs_record_free(s->record);
@@ -92,16 +94,15 @@ int gs_sequence_next(struct gs_sequence *s, struct gs_err *err)
         return gs_fail(err, "%s: truncated after %" PRIu32 " of its %" PRIu32 " records", s->name,
                        part, set.parts);
 
-    char *name = gs_format(err, "%s: record %" PRIu32, s->name, part);
-    int rc = name ? open_record(s, size, name, err) : -1;
-
-    if (rc == 0 && (s->record->set.id != set.id || s->record->set.parts != set.parts))
-        rc = gs_fail(err, "%s: is from another set", name);
-    else if (rc == 0 && s->record->part != part)
-        rc = gs_fail(err, "%s: is missing; record %" PRIu32 " stands in its place", name,
-                     s->record->part);
-    free(name);
-    return rc;
+    if (gs_path(name, err, "%s: record %" PRIu32, s->name, part) < 0 ||
+        open_record(s, size, name, err) < 0)
+        return -1;
+    if (s->record->set.id != set.id || s->record->set.parts != set.parts)
+        return gs_fail(err, "%s: is from another set", name);
+    return s->record->part == part
+               ? 0
+               : gs_fail(err, "%s: is missing; record %" PRIu32 " stands in its place", name,
+                         s->record->part);
 }
 
 void gs_sequence_close(struct gs_sequence *s)

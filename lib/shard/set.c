@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/paths.h"
 #include "base/text.h"
 #include "shard/files.h"
 #include "shard/newest.h"
@@ -36,10 +37,9 @@ static int identify(struct gs_set *set, const struct gs_set_id *id, struct gs_er
         return gs_fail(err, "%s: has %" PRIu32 " parts; the limit is %d", set->name, id->parts,
                        most);
     set->id = *id;
-    set->records = gs_zalloc(id->parts, sizeof(struct gs_record *), err);
-    if (set->records && !set->folder)
-        return (set->offsets = gs_zalloc(id->parts, sizeof *set->offsets, err)) ? 0 : -1;
-    return set->records ? 0 : -1;
+    if (!(set->records = gs_zalloc(id->parts, sizeof(struct gs_record *), err)))
+        return -1;
+    return set->folder || (set->offsets = gs_zalloc(id->parts, sizeof *set->offsets, err)) ? 0 : -1;
 }
 
 /* Take the record into the set, or free it. The first one decides what the set is. */
@@ -116,10 +116,10 @@ static int read_part_header(struct gs_set *set, uint32_t part, const char *path,
 /* One descriptor serves a folder, however many parts it has. */
 static int open_part(struct gs_set *set, uint32_t part, struct gs_err *err)
 {
-    char *path = gs_format(err, "%s/" GS_PART_NAME, set->path, part);
+    char path[PATH_MAX];
     int rc = 0;
 
-    if (!path)
+    if (gs_path(path, err, "%s/" GS_PART_NAME, set->path, part) < 0)
         return -1;
     if (set->fd >= 0) {
         close(set->fd);
@@ -137,7 +137,6 @@ static int open_part(struct gs_set *set, uint32_t part, struct gs_err *err)
         close(set->fd);
         set->fd = -1;
     }
-    free(path);
     return rc;
 }
 
@@ -223,15 +222,6 @@ int gs_set_open(struct gs_set **set, const char *path, struct gs_err *err)
     return rc;
 }
 
-static int join_file(struct gs_set *set, struct gs_err *err)
-{
-    uint64_t start;
-
-    if (set->id.parts == 1)
-        return scan_file(set, err);
-    return (set->fd = gs_open_seekable(set->path, &start, &set->size, err)) < 0 ? -1 : 0;
-}
-
 int gs_set_join(struct gs_set **set, const char *path, const struct gs_set_id *id,
                 const uint64_t *offsets, struct gs_err *err)
 {
@@ -239,7 +229,10 @@ int gs_set_join(struct gs_set **set, const char *path, const struct gs_set_id *i
 
     if (rc == 0 && !(*set)->folder) {
         memcpy((*set)->offsets, offsets, id->parts * sizeof *offsets);
-        rc = join_file(*set, err);
+        if (id->parts == 1)
+            rc = scan_file(*set, err);
+        else if (((*set)->fd = gs_open_seekable(path, &(uint64_t){ 0 }, &(*set)->size, err)) < 0)
+            rc = -1;
     }
     return keep_if_open(set, rc);
 }
@@ -253,21 +246,13 @@ void gs_set_free(struct gs_set *set)
     if (set->fd >= 0)
         close(set->fd);
     gs_block_cache_free(&set->cache);
-    free(set->offsets);
-    free(set->records);
-    free(set->path);
-    free(set);
+    GS_FREE(set->offsets, set->records, set->path, set);
 }
 
 int gs_set_expect(const struct gs_set *set, const char *kinds, struct gs_err *err)
 {
-    for (const char *kind = kinds; *kind; kind += *kind == '|') {
-        size_t length = strcspn(kind, "|");
-
-        if (length == strlen(set->id.kind) && strncmp(kind, set->id.kind, length) == 0)
-            return 0;
-        kind += length;
-    }
+    if (gs_is_among(set->id.kind, kinds))
+        return 0;
     return gs_fail(err, "%s: wrong kind of shard: %s, where %s is needed", set->name, set->id.kind,
                    kinds);
 }
@@ -315,6 +300,24 @@ int gs_set_read_slice(struct gs_set *set, struct gs_tensor want, const uint64_t 
             return -1;
     }
     return 0;
+}
+
+int gs_set_open_parts(struct gs_set *set, struct gs_err *err)
+{
+    for (uint32_t part = 0; part < set->id.parts; part++)
+        if (!gs_set_part(set, part, err))
+            return -1;
+    return 0;
+}
+
+struct gs_tensor gs_set_joined(const struct gs_set *set, struct gs_tensor first)
+{
+    for (uint32_t part = 1; part < set->id.parts; part++) {
+        const struct gs_tensor *more = gs_record_find(set->records[part], first.name);
+
+        first.shape[0] += more ? more->shape[0] : 0;
+    }
+    return first;
 }
 
 uint64_t gs_set_tensor_size(const struct gs_set *set, const char *name)

@@ -46,10 +46,21 @@ GS_MUST_USE const struct gs_record *gs_set_part(struct gs_set *set, uint32_t par
 GS_MUST_USE int gs_set_read_rows(struct gs_set *set, struct gs_tensor want, uint64_t first,
                                  uint64_t count, void *rows, struct gs_err *err);
 
+/* All its rows. */
+GS_MUST_USE static inline int gs_set_read(struct gs_set *set, struct gs_tensor want, void *rows,
+                                          struct gs_err *err)
+{
+    return gs_set_read_rows(set, want, 0, want.shape[0], rows, err);
+}
+
 /* Likewise where part p is known to hold rows [starts[p], starts[p + 1]), so that the parts before
  * `first` need not be opened. */
 GS_MUST_USE int gs_set_read_slice(struct gs_set *set, struct gs_tensor want, const uint64_t *starts,
                                   uint64_t first, uint64_t count, void *rows, struct gs_err *err);
+
+/* Open every part. After that, gs_set_joined adds the others' rows to a tensor of the first. */
+GS_MUST_USE int gs_set_open_parts(struct gs_set *set, struct gs_err *err);
+struct gs_tensor gs_set_joined(const struct gs_set *set, struct gs_tensor first);
 
 /* The bytes that this tensor has in the parts that have been opened. Unlike a count in a header,
  * they are known to exist. */

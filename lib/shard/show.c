@@ -12,21 +12,11 @@
 
 enum { SCHEMA_DEPTH = 8 };
 
-static bool is_option(const char *key)
-{
-    return strncmp(key, GS_OPTION_PREFIX, strlen(GS_OPTION_PREFIX)) == 0;
-}
-
-static bool is_schema(const char *key)
-{
-    return strncmp(key, "schema", strlen("schema")) == 0;
-}
-
 /* A graph's types and schemas are JSON on one line. */
 static bool is_json(const char *key, const char *text)
 {
     const bool is_list = strcmp(key, "node_types") == 0 || strcmp(key, "relations") == 0;
-    yajl_val tree = (is_list || is_schema(key)) && !strchr(text, '\n')
+    yajl_val tree = (is_list || gs_starts_with(key, "schema")) && !strchr(text, '\n')
                         ? gs_json_parse(text, SCHEMA_DEPTH)
                         : NULL;
     const bool valid = is_list ? YAJL_IS_ARRAY(tree) && !strchr(text, '/') : YAJL_IS_OBJECT(tree);
@@ -63,7 +53,7 @@ static void put_options(struct gs_json *json, const struct gs_dict *meta)
         const struct gs_dict_entry *entry = &meta->entries.at[i];
         char key[GS_OPT_TEXT_SIZE];
 
-        if (!is_option(entry->key))
+        if (!gs_starts_with(entry->key, GS_OPTION_PREFIX))
             continue;
         if (!any)
             gs_json_object(json, "options");
@@ -86,7 +76,7 @@ static int show_json(struct gs_output *out, const struct gs_record *r, struct gs
     gs_json_count(&json, "version", GS_FORMAT_VERSION);
     gs_json_count(&json, "parts", r->set.parts);
     for (size_t i = 0; i < r->meta.count; i++)
-        if (!is_option(r->meta.entries.at[i].key))
+        if (!gs_starts_with(r->meta.entries.at[i].key, GS_OPTION_PREFIX))
             put_typed(&json, r->meta.entries.at[i].key, r->meta.entries.at[i].value);
     put_options(&json, &r->meta);
     int rc = gs_output_json(out, &json, err);
@@ -128,10 +118,10 @@ static int show_text(struct gs_output *out, const struct gs_set *set, struct gs_
 
     for (size_t i = 0; rc == 0 && i < r->meta.count; i++) {
         const char *key = r->meta.entries.at[i].key;
-        const bool option = is_option(key);
+        const bool option = gs_starts_with(key, GS_OPTION_PREFIX);
         const char *value = r->meta.entries.at[i].value;
 
-        rc = is_schema(key)
+        rc = gs_starts_with(key, "schema")
                  ? show_schema(out, key, value, err)
                  : gs_output_printf(out, err, option ? "--%-25s %s\n" : "%-27s %s\n",
                                     option ? key + strlen(GS_OPTION_PREFIX) : key, value);
@@ -140,14 +130,9 @@ static int show_text(struct gs_output *out, const struct gs_set *set, struct gs_
         rc = gs_output_printf(out, err, "\ntensors%s:\n",
                               r->set.parts > 1 ? ", rows summed over the parts" : "");
     for (size_t i = 0; rc == 0 && i < r->n_tensors; i++) {
-        struct gs_tensor whole = r->tensors[i];
+        const struct gs_tensor whole = gs_set_joined(set, r->tensors[i]);
         char shape[GS_SHAPE_TEXT_SIZE];
 
-        for (uint32_t part = 1; part < set->id.parts; part++) {
-            const struct gs_tensor *more = gs_record_find(set->records[part], whole.name);
-
-            whole.shape[0] += more ? more->shape[0] : 0;
-        }
         rc = gs_output_printf(out, err, "%-27s %s\n", whole.name, gs_shape_text(&whole, shape));
     }
     return rc;
@@ -160,19 +145,13 @@ int gs_show(const char *in, const char *out_path, const struct gs_show_params *p
     struct gs_set *set = NULL;
     int rc = -1;
 
-    if (gs_output_open(&out, out_path, GS_OUTPUT_TEXT, err) < 0 || gs_set_open(&set, in, err) < 0)
-        goto done;
-    for (uint32_t part = 0; part < set->id.parts; part++)
-        if (!gs_set_part(set, part, err))
-            goto done;
-    if (p->check && gs_set_verify(set, err) < 0)
-        goto done;
-    if ((p->json ? show_json(out, set->records[0], err) : show_text(out, set, err)) < 0)
-        goto done;
-    rc = gs_output_commit(out, err);
+    if (gs_output_open(&out, out_path, GS_OUTPUT_TEXT, err) == 0 &&
+        gs_set_open(&set, in, err) == 0 && gs_set_open_parts(set, err) == 0 &&
+        (!p->check || gs_set_verify(set, err) == 0) &&
+        (p->json ? show_json(out, set->records[0], err) : show_text(out, set, err)) == 0)
+        rc = gs_output_commit(out, err);
     if (rc == 0 && p->check)
         gs_note("%s: every checksum holds", set->name);
-done:
     gs_set_free(set);
     gs_output_free(out);
     return rc;

@@ -180,9 +180,7 @@ void gs_writer_free(struct gs_writer *w)
 {
     if (!w)
         return;
-    free(w->ends);
-    free(w->checksums);
-    free(w);
+    GS_FREE(w->ends, w->checksums, w);
 }
 
 int gs_write_record(struct gs_output *out, const struct gs_set_id *set, uint32_t part,
