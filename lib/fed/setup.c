@@ -7,7 +7,7 @@
 #include "fed/strategies/strategy.h"
 #include "fed/targets.h"
 #include "nn/padding.h"
-#include "run/init.h"
+#include "run/run.h"
 
 static int check_against_net(const struct gs_federation *f, struct gs_err *err)
 {

@@ -7,7 +7,7 @@
 
 #include "base/message.h"
 #include "fed/federation.h"
-#include "run/snapshot.h"
+#include "run/run.h"
 
 static bool due(const struct gs_federation *f, uint64_t every, bool at_start)
 {

@@ -11,7 +11,6 @@
 #include "gnn/loader.h"
 #include "gnn/model.h"
 #include "gnn/report.h"
-#include "run/init.h"
 #include "tensor/reduce.h"
 
 /* A device is asked for the results of this many steps at once. */

@@ -1,4 +1,5 @@
-#include "run/best.h"
+/* A run's copy of the weights that validated best. */
+#include "run/run.h"
 
 #include "tensor/buffer.h"
 

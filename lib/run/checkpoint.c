@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 #include "base/message.h"
+#include "base/paths.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "comm/comm.h"
 #include "comm/io.h"
 #include "shard/files.h"
@@ -18,15 +20,11 @@
 #define WORKSPACE_NAME WORKSPACE_PREFIX "%09" PRIu64 "-%016" PRIx64
 enum { NAME_SIZE = 64 };
 
-static bool starts_with(const char *name, const char *prefix)
-{
-    return strncmp(name, prefix, strlen(prefix)) == 0;
-}
-
 /* Give the checkpoints that were passed over a name that no search takes and no commit removes.
  * The path leads through the workspace, so a job that has lost its own renames nothing. */
 static int set_damaged_aside(const struct gs_checkpoints *c, struct gs_err *err)
 {
+    char from[PATH_MAX], to[PATH_MAX];
     struct gs_listing list;
     int rc = gs_list_folder(&list, c->folder, err);
 
@@ -35,17 +33,13 @@ static int set_damaged_aside(const struct gs_checkpoints *c, struct gs_err *err)
 
         if (gs_checkpoint_number(name) <= c->good)
             continue;
-        char *from = gs_format(err, "%s/../%s", c->workspace, name),
-             *to = gs_format(err, "%s/" GS_DAMAGED_PREFIX "%s", c->folder, name);
-
-        if (!from || !to)
+        if (gs_path(from, err, "%s/../%s", c->workspace, name) < 0 ||
+            gs_path(to, err, "%s/" GS_DAMAGED_PREFIX "%s", c->folder, name) < 0)
             rc = -1;
         else if (rename(from, to) < 0)
             rc = gs_fail_errno(err, "%s/%s: cannot set it aside", c->folder, name);
         else
             gs_note("the damaged checkpoint is kept as %s", to);
-        free(from);
-        free(to);
     }
     gs_listing_free(&list);
     return rc;
@@ -70,9 +64,8 @@ int gs_checkpoints_newest(struct gs_checkpoints *c, struct gs_set **set, bool gl
     if (rc < 0 && err->damaged) {
         const struct gs_err damage = *err;
 
-        rc = gs_everywhere(gs_fail(err, "%s; no whole checkpoint is left: remove %s to start again",
-                                   damage.text, c->folder),
-                           err);
+        rc = gs_fail_everywhere(err, "%s; no whole checkpoint is left: remove %s to start again",
+                                damage.text, c->folder);
     }
     if (rc == 0 && c->good < c->highest)
         rc = gs_comm_agree(gs_rank() == 0 ? set_damaged_aside(c, err) : 0, err);
@@ -92,18 +85,16 @@ int gs_checkpoints_held(const struct gs_checkpoints *c, struct gs_err *err)
 /* Rename an entry of the folder into the workspace, where nobody looks, and delete it there. */
 static int discard(const struct gs_checkpoints *c, const char *name, struct gs_err *err)
 {
-    char *from = gs_format(err, "%s/%s", c->folder, name),
-         *to = gs_format(err, "%s/old-%s", c->workspace, name);
-    int rc = from && to ? 0 : -1;
+    char from[PATH_MAX], to[PATH_MAX];
 
-    if (rc == 0 && rename(from, to) < 0) /* if it has gone, so much the better; unless we have */
-        rc = errno == ENOENT ? gs_checkpoints_held(c, err)
-                             : gs_fail_errno(err, "%s: cannot remove", from);
-    if (rc == 0)
-        gs_remove_tree(to);
-    free(from);
-    free(to);
-    return rc;
+    if (gs_path(from, err, "%s/%s", c->folder, name) < 0 ||
+        gs_path(to, err, "%s/old-%s", c->workspace, name) < 0)
+        return -1;
+    if (rename(from, to) < 0) /* if it has gone, so much the better; unless we have */
+        return errno == ENOENT ? gs_checkpoints_held(c, err)
+                               : gs_fail_errno(err, "%s: cannot remove", from);
+    gs_remove_tree(to);
+    return 0;
 }
 
 static int choose_name(const char *folder, char name[NAME_SIZE], struct gs_err *err)
@@ -116,7 +107,7 @@ static int choose_name(const char *folder, char name[NAME_SIZE], struct gs_err *
     int rc = gs_list_folder(&list, folder, err);
 
     for (size_t i = 0; i < list.count; i++) {
-        if (starts_with(list.names.at[i], WORKSPACE_PREFIX))
+        if (gs_starts_with(list.names.at[i], WORKSPACE_PREFIX))
             ticket =
                 gs_max(ticket, strtoull(list.names.at[i] + strlen(WORKSPACE_PREFIX), NULL, 10));
         if (gs_is_part_name(list.names.at[i]))
@@ -140,7 +131,7 @@ static int displace_others(const struct gs_checkpoints *c, const char *own, stru
     for (size_t i = list.count; rc == 0 && i-- > 0;) {
         const char *name = list.names.at[i];
 
-        if (!starts_with(name, WORKSPACE_PREFIX) || strcmp(name, own) == 0)
+        if (!gs_starts_with(name, WORKSPACE_PREFIX) || strcmp(name, own) == 0)
             continue;
         if (strcmp(name, own) > 0)
             rc = gs_fail(
@@ -168,11 +159,12 @@ int gs_checkpoints_claim(struct gs_checkpoints *c, struct gs_err *err)
 static int write_part(const char *draft, const struct gs_set_id *set, const struct gs_state *state,
                       const struct gs_dict *meta, bool secret, struct gs_err *err)
 {
-    char *path = gs_format(err, "%s/" GS_PART_NAME, draft, gs_rank());
+    char path[PATH_MAX];
     struct gs_output *out = NULL;
     int rc = -1;
 
-    if (path && gs_output_open(&out, path, GS_OUTPUT_PART, err) == 0 &&
+    if (gs_path(path, err, "%s/" GS_PART_NAME, draft, gs_rank()) == 0 &&
+        gs_output_open(&out, path, GS_OUTPUT_PART, err) == 0 &&
         gs_state_write(state, GS_WEIGHTS | GS_CONSTANT | GS_PROGRESS | GS_ROW_IDS, out, set,
                        gs_rank(), meta, err) == 0)
         rc = gs_output_commit(out, err);
@@ -180,7 +172,6 @@ static int write_part(const char *draft, const struct gs_set_id *set, const stru
     if (rc == 0 && secret && chmod(path, 0600) < 0)
         rc = gs_fail_errno(err, "%s: cannot hide it from other users", path);
     gs_output_free(out);
-    free(path);
     return rc;
 }
 
@@ -188,9 +179,9 @@ static int write_part(const char *draft, const struct gs_set_id *set, const stru
 static int commit(const struct gs_checkpoints *c, const char *draft, uint64_t number,
                   struct gs_err *err)
 {
-    char *path = gs_format(err, "%s/" GS_CHECKPOINT_NAME, c->folder, number);
+    char path[PATH_MAX];
     struct gs_listing list = { 0 };
-    int rc = path ? 0 : -1;
+    int rc = gs_path(path, err, "%s/" GS_CHECKPOINT_NAME, c->folder, number);
 
     if (rc == 0 && rename(draft, path) < 0)
         rc = gs_fail_errno(err, "%s: cannot rename into place", path);
@@ -203,7 +194,6 @@ static int commit(const struct gs_checkpoints *c, const char *draft, uint64_t nu
             rc = discard(c, list.names.at[i], err);
     }
     gs_listing_free(&list);
-    free(path);
     return rc;
 }
 
@@ -211,10 +201,10 @@ int gs_checkpoints_save(struct gs_checkpoints *c, const struct gs_state *state,
                         const struct gs_dict *meta, struct gs_err *err)
 {
     uint64_t number = c->highest + 1, id = gs_nonce();
-    char *draft = gs_format(err, "%s/" GS_CHECKPOINT_NAME, c->workspace, number);
+    char draft[PATH_MAX];
     int rc = 0;
 
-    if (!draft)
+    if (gs_path(draft, err, "%s/" GS_CHECKPOINT_NAME, c->workspace, number) < 0)
         return -1;
     gs_comm_broadcast(&id, sizeof id);
     const struct gs_set_id set = gs_set_id("checkpoint", id, gs_ranks());
@@ -223,13 +213,10 @@ int gs_checkpoints_save(struct gs_checkpoints *c, const struct gs_state *state,
         rc = gs_fail_errno(err, "%s: cannot write", c->folder);
     if (gs_comm_agree(rc, err) < 0 ||
         gs_comm_agree(write_part(draft, &set, state, meta, c->secret, err), err) < 0 ||
-        gs_comm_agree(gs_rank() == 0 ? commit(c, draft, number, err) : 0, err) < 0) {
-        rc = blame_displacement(c, err);
-    } else {
-        c->highest = c->good = number;
-    }
-    free(draft);
-    return rc;
+        gs_comm_agree(gs_rank() == 0 ? commit(c, draft, number, err) : 0, err) < 0)
+        return blame_displacement(c, err);
+    c->highest = c->good = number;
+    return 0;
 }
 
 void gs_checkpoints_release(struct gs_checkpoints *c)

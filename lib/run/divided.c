@@ -1,6 +1,5 @@
 #include "run/divided.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "comm/comm.h"
@@ -52,12 +51,6 @@ uint32_t gs_division_find(const struct gs_division *d, uint32_t id)
     for (uint32_t size = d->count; size > 1; size -= size / 2)
         low += d->ids[nth_row(d, low + size / 2)] <= id ? size / 2 : 0;
     return d->ids[nth_row(d, low)] == id ? nth_row(d, low) : GS_NOT_HELD;
-}
-
-struct gs_tensor gs_divided_shape(struct gs_tensor own)
-{
-    gs_comm_sum_counts(&own.shape[0], 1);
-    return own;
 }
 
 /* Rows travel to rank 0 as an id followed by the row's bytes. */
@@ -146,23 +139,8 @@ int gs_divided_visit(struct gs_divided array, const struct gs_tensor *own, const
             rc = gs_comm_agree(
                 gs_rank() == 0 ? put_block(&c, first, count, visit, context, err) : 0, err);
     }
-    free(c.outgoing.at);
-    free(c.incoming.at);
-    free(c.send_starts);
-    free(c.receive_starts);
-    free(c.rows);
+    GS_FREE(c.outgoing.at, c.incoming.at, c.send_starts, c.receive_starts, c.rows);
     return rc;
-}
-
-static int put_row(void *writer, const char *row, size_t size, struct gs_err *err)
-{
-    return gs_writer_put(writer, row, size, err);
-}
-
-int gs_divided_write(struct gs_divided array, const struct gs_tensor *own, const void *data,
-                     struct gs_writer *writer, struct gs_err *err)
-{
-    return gs_divided_visit(array, own, data, put_row, writer, err);
 }
 
 /* In each round every rank reads a block. Together the blocks are the round's places. */
@@ -220,9 +198,8 @@ static int distribute(struct distributor *s, char *data, struct gs_err *err)
     for (uint32_t place = 0; place < s->starts[gs_ranks()]; place++) {
         if ((s->ids[place] = gs_division_find(s->division, s->ids[place])) == GS_NOT_HELD)
             continue;
-        if (gs_grow(&s->places, count + 1, err) < 0)
+        if (gs_push(&s->places, &count, err, place) < 0)
             return -1;
-        s->places.at[count++] = place;
     }
     if (gs_reserve(&s->arrived, count * row_size, err) < 0 ||
         gs_exchange_ask(&s->exchange, s->starts, s->places.at, count, err) < 0 ||
@@ -262,12 +239,7 @@ int gs_divided_read(const struct gs_division *d, const struct gs_tensor *own, vo
                                                           set->name, own->name),
                            err);
     gs_exchange_free(&s.exchange);
-    free(s.places.at);
-    free(s.arrived.at);
-    free(s.block);
-    free(s.ids);
-    free(s.starts);
-    free(s.part_starts);
+    GS_FREE(s.places.at, s.arrived.at, s.block, s.ids, s.starts, s.part_starts);
     return rc;
 }
 

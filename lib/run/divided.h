@@ -34,18 +34,11 @@ struct gs_divided {
 
 /* The rest are collective. `own` has the shape of this rank's rows, which are at `data`. */
 
-/* The shape of the whole array. */
-struct gs_tensor gs_divided_shape(struct gs_tensor own);
-
 /* Show all rows, in order of id, to a function on rank 0. */
 typedef int gs_row_visitor(void *context, const char *row, size_t size, struct gs_err *err);
 GS_MUST_USE int gs_divided_visit(struct gs_divided array, const struct gs_tensor *own,
                                  const void *data, gs_row_visitor *visit, void *context,
                                  struct gs_err *err);
-
-/* Put them to the writer of rank 0. The others pass NULL. */
-GS_MUST_USE int gs_divided_write(struct gs_divided array, const struct gs_tensor *own,
-                                 const void *data, struct gs_writer *writer, struct gs_err *err);
 
 /* Fill this rank's rows, which are not text, from a model or from a checkpoint of any division.
  * Each rank reads its share of the set's parts and passes rows on to those that hold them. */

@@ -1,8 +1,10 @@
-#include "run/init.h"
+/* --init: a run that starts from another's weights. */
+#include "run/run.h"
 
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "comm/io.h"
 #include "run/settings.h"
 
@@ -18,7 +20,7 @@ static int check_nothing_left(const struct gs_state *state, const struct gs_reco
                               struct gs_err *err)
 {
     for (const struct gs_tensor *t = model->tensors; t < model->tensors + model->n_tensors; t++) {
-        bool used = strncmp(t->name, "gs.", strlen("gs.")) == 0;
+        bool used = gs_starts_with(t->name, "gs.");
 
         for (size_t i = 0; i < state->count; i++)
             used |= strcmp(state->arrays.at[i].tensor.name, t->name) == 0;

@@ -158,47 +158,45 @@ void gs_log_end(struct gs_log *log)
         write_buffer(log);
 }
 
-int gs_log_by_rank(struct gs_json *json, const char *key, uint64_t value, struct gs_err *err)
+enum item { COUNT, REAL, TEXT };
+
+static int add_by_rank(struct gs_json *json, const char *key, enum item item, const void *own,
+                       size_t size, struct gs_err *err)
 {
-    uint64_t *all = gs_alloc(gs_ranks(), sizeof *all, err);
+    char *all = gs_alloc(gs_ranks(), size, err);
 
     if (!all)
         return -1;
-    gs_comm_allgather(all, &value, sizeof value);
-    gs_json_counts(json, key, all, gs_ranks());
+    gs_comm_allgather(all, own, size);
+    gs_json_list(json, key);
+    for (uint32_t r = 0; r < gs_ranks(); r++)
+        if (item == COUNT)
+            gs_json_count(json, NULL, ((uint64_t *)all)[r]);
+        else if (item == REAL)
+            gs_json_real(json, NULL, ((double *)all)[r]);
+        else
+            gs_json_text(json, NULL, all + r * size);
+    gs_json_list_end(json);
     free(all);
     return 0;
+}
+
+int gs_log_by_rank(struct gs_json *json, const char *key, uint64_t value, struct gs_err *err)
+{
+    return add_by_rank(json, key, COUNT, &value, sizeof value, err);
 }
 
 int gs_log_seconds_by_rank(struct gs_json *json, const char *key, double value, struct gs_err *err)
 {
-    double *all = gs_alloc(gs_ranks(), sizeof *all, err);
-
-    if (!all)
-        return -1;
-    gs_comm_allgather(all, &value, sizeof value);
-    gs_json_list(json, key);
-    for (uint32_t r = 0; r < gs_ranks(); r++)
-        gs_json_real(json, NULL, all[r]);
-    gs_json_list_end(json);
-    free(all);
-    return 0;
+    return add_by_rank(json, key, REAL, &value, sizeof value, err);
 }
 
 int gs_log_hosts(struct gs_json *json, struct gs_err *err)
 {
-    char own[256] = "", *all = gs_alloc(gs_ranks(), sizeof own, err);
+    char own[256] = "";
 
-    if (!all)
-        return -1;
     gethostname(own, sizeof own - 1);
-    gs_comm_allgather(all, own, sizeof own);
-    gs_json_list(json, "hosts");
-    for (uint32_t r = 0; r < gs_ranks(); r++)
-        gs_json_text(json, NULL, all + r * sizeof own);
-    gs_json_list_end(json);
-    free(all);
-    return 0;
+    return add_by_rank(json, "hosts", TEXT, own, sizeof own, err);
 }
 
 int gs_log_flush(struct gs_log *log, bool durable, struct gs_err *err)

@@ -2,16 +2,13 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
-#include "base/message.h"
 #include "base/stop.h"
 #include "comm/io.h"
 #include "comm/shared.h"
 #include "kernel/gemm.h"
-#include "run/best.h"
-#include "run/init.h"
-#include "run/job.h"
 #include "run/settings.h"
 #include "tensor/backend.h"
 #include "tensor/device/choice.h"
@@ -196,14 +193,12 @@ static int mark_withheld(const struct gs_run *run, struct gs_dict *meta, struct 
 {
     static const char *const progress[] = { "best_score", "log_size", "log_id", NULL };
     const char *const *const lists[] = { run->withheld, progress };
+    char mark[128];
 
     for (size_t i = 0; run->withheld && i < GS_COUNT(lists); i++)
         for (const char *const *key = lists[i]; *key; key++) {
-            char *mark = gs_format(err, GS_WITHHELD_PREFIX "%s", *key);
-            const int rc = mark ? gs_dict_set(meta, err, mark, "true") : -1;
-
-            free(mark);
-            if (rc < 0)
+            snprintf(mark, sizeof mark, GS_WITHHELD_PREFIX "%s", *key);
+            if (gs_dict_set(meta, err, mark, "true") < 0)
                 return -1;
         }
     return 0;
@@ -345,21 +340,41 @@ static void explain_stop(struct gs_run *run, struct gs_err *err)
     err->on_all_ranks = cause.on_all_ranks;
 }
 
-int gs_run_write_model(struct gs_run *run, struct gs_err *err)
+static int write_weights(const struct gs_run *run, const struct gs_state *state,
+                         struct gs_output *out, struct gs_err *err)
 {
-    const struct gs_state *state = gs_run_keeps_best(run) ? &run->best : &run->state;
     const struct gs_set_id set = gs_set_id("model", gs_state_digest(state, GS_WEIGHTS), 1);
     struct gs_dict meta = { 0 };
-    int rc = -1;
+    const int rc = gs_run_model_header(run, &meta, err) < 0
+                       ? -1
+                       : gs_state_write_gathered(state, GS_IN_MODELS, out, &set, &meta, err);
 
+    gs_dict_free(&meta);
+    return rc;
+}
+
+int gs_run_write_model(struct gs_run *run, struct gs_err *err)
+{
     if (run->out)
         gs_output_heed_signals(run->out);
-    if (flush(run, err) == 0 && gs_run_model_header(run, &meta, err) == 0 &&
-        gs_state_write_gathered(state, GS_IN_MODELS, run->out, &set, &meta, err) == 0)
-        rc = gs_comm_agree(run->out ? gs_output_stage(run->out, err) : 0, err);
-    if (rc < 0 && err->status == GS_STOPPED)
+    if (flush(run, err) == 0 &&
+        write_weights(run, gs_run_keeps_best(run) ? &run->best : &run->state, run->out, err) == 0 &&
+        gs_comm_agree(run->out ? gs_output_stage(run->out, err) : 0, err) == 0)
+        return 0;
+    if (err->status == GS_STOPPED)
         explain_stop(run, err);
-    gs_dict_free(&meta);
+    return -1;
+}
+
+int gs_run_write_snapshot(const struct gs_run *run, const char *path, struct gs_err *err)
+{
+    struct gs_output *out;
+    int rc = -1;
+
+    if (gs_comm_open_output(&out, path, GS_OUTPUT_SHARD, err) == 0 &&
+        write_weights(run, &run->state, out, err) == 0)
+        rc = gs_comm_agree(out ? gs_output_commit(out, err) : 0, err);
+    gs_output_free(out);
     return rc;
 }
 

@@ -118,6 +118,9 @@ GS_MUST_USE int gs_run_join(struct gs_run *run, const char *method,
 
 GS_MUST_USE int gs_run_open(struct gs_run *run, struct gs_err *err);
 
+/* Open run->init, for a trainer that needs the header of --init before it has a state. */
+GS_MUST_USE int gs_run_open_init(struct gs_run *run, struct gs_err *err);
+
 /* Leaves a "start" or "resume" event open on run->log.json: add to it, then call gs_log_end. */
 GS_MUST_USE int gs_run_begin(struct gs_run *run, struct gs_err *err);
 
@@ -157,6 +160,10 @@ bool gs_run_keeps_best(const struct gs_run *run);
  * GS_STOPPED. */
 GS_MUST_USE int gs_run_write_model(struct gs_run *run, struct gs_err *err);
 
+/* Write the present weights to `path`, as a model like the run's own. */
+GS_MUST_USE int gs_run_write_snapshot(const struct gs_run *run, const char *path,
+                                      struct gs_err *err);
+
 /* Put the weights that the model gets in place of the present ones. No checkpoint may follow. */
 void gs_run_recall(struct gs_run *run);
 
@@ -166,5 +173,12 @@ GS_MUST_USE int gs_run_end(struct gs_run *run, void (*add)(struct gs_json *, con
                            const void *context, struct gs_err *err);
 
 void gs_run_close(struct gs_run *run);
+
+/* For run.c. Read --init into run->state if it fits, and put its digest in run->meta. */
+GS_MUST_USE int gs_run_load_init(struct gs_run *run, struct gs_err *err);
+
+/* Make room for the best weights: a model's worth in run->best, and part of every checkpoint. */
+GS_MUST_USE int gs_run_add_best(struct gs_run *run, struct gs_err *err);
+void gs_run_free_best(struct gs_run *run);
 
 #endif

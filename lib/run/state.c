@@ -34,15 +34,6 @@ int gs_state_add(struct gs_state *state, enum gs_role role, const char *prefix,
         state, prefix, (struct gs_array){ .tensor = tensor, .role = role, .data = data }, err);
 }
 
-int gs_state_add_optional(struct gs_state *state, const char *prefix, struct gs_tensor tensor,
-                          void *data, struct gs_err *err)
-{
-    return gs_state_add_array(
-        state, prefix,
-        (struct gs_array){ .tensor = tensor, .role = GS_PROGRESS, .data = data, .optional = true },
-        err);
-}
-
 int gs_state_add_division(struct gs_state *state, const struct gs_division *d, struct gs_err *err)
 {
     const struct gs_array ids = { .tensor = GS_VECTOR(d->name, GS_I32, d->count),
@@ -51,6 +42,15 @@ int gs_state_add_division(struct gs_state *state, const struct gs_division *d, s
                                   .divided.division = d };
 
     return gs_state_add_array(state, "", ids, err);
+}
+
+int gs_state_add_optional(struct gs_state *state, const char *prefix, struct gs_tensor tensor,
+                          void *data, struct gs_err *err)
+{
+    if (gs_state_add(state, GS_PROGRESS, prefix, tensor, data, err) < 0)
+        return -1;
+    state->arrays.at[state->count - 1].optional = true;
+    return 0;
 }
 
 int gs_state_add_scalars(struct gs_state *state, const char *prefix,
@@ -72,29 +72,29 @@ int gs_state_write(const struct gs_state *state, unsigned roles, struct gs_outpu
     size_t count = 0;
     int rc = -1;
 
-    if (!tensors || !data)
-        goto done;
-    for (size_t i = 0; i < state->count; i++) {
+    for (size_t i = 0; tensors && data && i < state->count; i++) {
         const struct gs_array *a = &state->arrays.at[i];
-        uint64_t rows = a->tensor.shape[0], first = gs_piece_start(rows, set->parts, part);
+        const uint32_t parts = a->divided.division ? 1 : set->parts,
+                       own = a->divided.division ? 0 : part;
+        const uint64_t rows = a->tensor.shape[0], first = gs_piece_start(rows, parts, own);
 
         if (!(a->role & roles))
             continue;
         tensors[count] = a->tensor;
-        if (a->divided.division) {
-            data[count++] = on_host(a);
-            continue;
-        }
-        tensors[count].shape[0] = gs_piece_start(rows, set->parts, part + 1) - first;
+        tensors[count].shape[0] = gs_piece_start(rows, parts, own + 1) - first;
         data[count++] =
             rows ? (const char *)on_host(a) + first * gs_tensor_row_size(&a->tensor) : NULL;
     }
-    if (gs_backend_check(err) == 0)
+    if (tensors && data && gs_backend_check(err) == 0)
         rc = gs_write_record(out, set, part, meta, tensors, data, count, err);
-done:
     free(data);
     free(tensors);
     return rc;
+}
+
+static int put_row(void *writer, const char *row, size_t size, struct gs_err *err)
+{
+    return gs_writer_put(writer, row, size, err);
 }
 
 static int put_whole(const struct gs_array *a, struct gs_writer *writer, struct gs_err *err)
@@ -104,7 +104,7 @@ static int put_whole(const struct gs_array *a, struct gs_writer *writer, struct 
     if (gs_backend_check(err) < 0)
         return -1;
     if (a->divided.division)
-        return gs_divided_write(a->divided, &a->tensor, data, writer, err);
+        return gs_divided_visit(a->divided, &a->tensor, data, put_row, writer, err);
     return gs_comm_agree(writer ? gs_writer_put(writer, data, gs_tensor_size(&a->tensor), err) : 0,
                          err);
 }
@@ -120,8 +120,11 @@ int gs_state_write_gathered(const struct gs_state *state, unsigned roles, struct
     if (!tensors)
         return -1;
     for (const struct gs_array *a = state->arrays.at; a < state->arrays.at + state->count; a++)
-        if (a->role & roles)
-            tensors[count++] = a->divided.division ? gs_divided_shape(a->tensor) : a->tensor;
+        if (a->role & roles) {
+            tensors[count++] = a->tensor;
+            if (a->divided.division)
+                gs_comm_sum_counts(tensors[count - 1].shape, 1);
+        }
     int rc = gs_comm_agree(
         out ? gs_writer_open(&writer, out, set, 0, meta, tensors, count, err) : 0, err);
 
