@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "dataset/schema.h"
+#include "base/text.h"
 #include "export/export.h"
 #include "io/npy_write.h"
 
@@ -68,9 +68,9 @@ static int write_meanings(struct gs_output *out, struct gs_set *set, struct gs_e
     int rc = r ? 0 : -1;
 
     for (size_t i = 0; rc == 0 && strcmp(set->id.kind, "model") == 0 && i < r->n_tensors; i++)
-        if (strncmp(r->tensors[i].name, ROW_NAMES, strlen(ROW_NAMES)) == 0)
+        if (gs_starts_with(r->tensors[i].name, ROW_NAMES))
             rc = write_row_names(out, r, &r->tensors[i], err);
-        else if (strncmp(r->tensors[i].name, "gs.target_", strlen("gs.target_")) == 0)
+        else if (gs_starts_with(r->tensors[i].name, "gs.target_"))
             rc = gs_npy_copy(out, "", &r->tensors[i], set, err);
     return rc;
 }

@@ -35,12 +35,10 @@ static int open_embeddings(struct evaluation *e, const struct gs_dict_entry *ent
     const char *prefix = named == GS_NO_TYPE ? entry->key : "";
 
     if (!links && shape->layers == 1)
-        return gs_everywhere(gs_fail(err, "%s: has one layer, and so no embeddings", model), err);
+        return gs_fail_everywhere(err, "%s: has one layer, and so no embeddings", model);
     if (!(gs_target_reach(&shape->target, t, links ? 0 : 1) >> type & 1))
-        return gs_everywhere(gs_fail(err,
-                                     "%s: has no embeddings of %s, since training never used them",
-                                     model, entry->key),
-                             err);
+        return gs_fail_everywhere(
+            err, "%s: has no embeddings of %s, since training never used them", model, entry->key);
     if (e->embedding_paths[type] || (named == GS_NO_TYPE && gs_target_sides(&shape->target) > 1))
         return gs_everywhere(gs_fail_usage(err,
                                            "give --embeddings once for each type, such as %s=FILE",

@@ -39,7 +39,6 @@ lib_libgraphshard_a_SOURCES += \
     %D%/links/loss.c %D%/links/loss.h \
     %D%/links/mlp.c \
     %D%/links/popularity.c %D%/links/popularity.h \
-    %D%/links/rank.c %D%/links/rank.h \
     %D%/links/recommend.c %D%/links/recommend.h \
     %D%/links/search.c %D%/links/search.h \
     %D%/links/table.c \

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/message.h"
+#include "base/text.h"
 #include "comm/comm.h"
 #include "gnn/links/popularity.h"
 #include "run/settings.h"
@@ -133,7 +134,7 @@ static int check_all_used(const struct gs_gnn *net, const struct gs_record *r, s
     size_t unused = 0;
 
     for (const struct gs_tensor *t = r->tensors; t < r->tensors + r->n_tensors; t++)
-        unused += strncmp(t->name, "gs.", strlen("gs.")) != 0;
+        unused += !gs_starts_with(t->name, "gs.");
     for (size_t k = 0; k < net->n_types; k++)
         unused -= net->learnt[k].width > 0;
     return unused == net->params.count
@@ -212,20 +213,16 @@ int gs_gnn_class_names(struct gs_names *names, struct gs_set *model, uint32_t cl
     if (gs_comm_agree(gs_rank() == 0 ? size_of_names(model, &size, err) : 0, err) < 0)
         return -1;
     gs_comm_broadcast(&size, sizeof size);
+
+    const struct gs_tensor tensor = GS_VECTOR("gs.class_names", GS_U8, size);
     char *text = gs_zalloc(size + 1, 1, err);
     int rc =
-        !text
-            ? -1
-            : gs_comm_agree(gs_rank() == 0
-                                ? gs_set_read_rows(model, GS_VECTOR("gs.class_names", GS_U8, size),
-                                                   0, size, text, err)
-                                : 0,
-                            err);
+        text ? gs_comm_agree(gs_rank() == 0 ? gs_set_read(model, tensor, text, err) : 0, err) : -1;
 
     if (rc == 0)
         gs_comm_broadcast(text, size);
     for (uint64_t at = 0; rc == 0 && at < size; at += strlen(text + at) + 1)
-        rc = gs_names_add(names, text + at, strlen(text + at), err);
+        rc = gs_names_put(names, text + at, err);
     free(text);
     return rc < 0 ? -1 : gs_names_complete(names, classes, err);
 }
@@ -241,13 +238,12 @@ int gs_gnn_match_classes(struct gs_graph *g, struct gs_names *classes, const cha
     for (uint32_t c = 0; rc == 0 && c < g->classes; c++) {
         const char *name = gs_name(&g->class_names, c);
         const bool in_place = c < classes->count && strcmp(name, gs_name(classes, c)) == 0;
-        const uint32_t output = in_place ? c : gs_names_find(classes, name, strlen(name));
+        const uint32_t output = in_place ? c : gs_names_get(classes, name);
 
         if (output == GS_NO_NAME || (g->targets && !in_place))
-            rc = gs_everywhere(
-                gs_fail(err, "%s: is for another graph: it %s the class '%s' of %s", model,
-                        output == GS_NO_NAME ? "lacks" : "has in another place", name, graph),
-                err);
+            rc = gs_fail_everywhere(err, "%s: is for another graph: it %s the class '%s' of %s",
+                                    model, output == GS_NO_NAME ? "lacks" : "has in another place",
+                                    name, graph);
         outputs[c] = (int32_t)output;
     }
     for (uint32_t v = 0; rc == 0 && !g->targets && v < g->nodes; v++)

@@ -288,13 +288,12 @@ static void tell(const struct gs_gnn_report *r, const char *which, const struct 
 {
     const enum gs_gnn_metric m = r->settings->metric;
 
-    if (!gs_gnn_labels_count(r->labels, GS_VALID)) {
+    if (!gs_gnn_labels_count(r->labels, GS_VALID))
         gs_note("%s epoch, %" PRIu64 ": no validation set; test %s %.4f%s", which, e->epoch,
                 gs_metric_key(m), e->test[m], kept ? " (kept)" : "");
-        return;
-    }
-    gs_note("%s epoch, %" PRIu64 ": validation %s %.4f, test %.4f%s", which, e->epoch,
-            gs_metric_key(m), e->valid[m], e->test[m], kept ? " (kept)" : "");
+    else
+        gs_note("%s epoch, %" PRIu64 ": validation %s %.4f, test %.4f%s", which, e->epoch,
+                gs_metric_key(m), e->valid[m], e->test[m], kept ? " (kept)" : "");
 }
 
 int gs_gnn_report_end(struct gs_gnn_report *r, const struct gs_gnn_score *score, struct gs_err *err)

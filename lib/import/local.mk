@@ -6,7 +6,6 @@ lib_libgraphshard_a_SOURCES += \
     %D%/clients/flute_keys.c %D%/clients/flute_keys.h \
     %D%/clients/formats.c %D%/clients/formats.h \
     %D%/clients/inputs.c %D%/clients/inputs.h \
-    %D%/clients/manifest.c %D%/clients/manifest.h \
     %D%/clients/pack.c %D%/clients/pack.h \
     %D%/clients/repeats.c %D%/clients/repeats.h \
     %D%/clients/staging.c %D%/clients/staging.h \
@@ -33,7 +32,6 @@ lib_libgraphshard_a_SOURCES += \
     %D%/graph/formats.c %D%/graph/formats.h \
     %D%/graph/labels.c %D%/graph/labels.h \
     %D%/graph/matrix.c %D%/graph/matrix.h \
-    %D%/graph/node_columns.c %D%/graph/node_columns.h \
     %D%/graph/pack.c %D%/graph/pack.h \
     %D%/graph/read.c %D%/graph/read.h \
     %D%/graph/read_edges.c \

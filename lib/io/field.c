@@ -5,8 +5,7 @@
 #include <regex.h>
 #include <stdlib.h>
 #include <strings.h>
-
-#include "base/text.h"
+#include <utf8proc.h>
 
 enum { MAX_LENGTH = 400, MAX_POWER = 59 };
 
@@ -24,14 +23,10 @@ struct decimal {
 
 bool gs_field_among(struct gs_field field, const char *words)
 {
-    for (;; words++) {
-        size_t length = strcspn(words, ",");
-
-        if (length == field.length && strncasecmp(words, field.text, length) == 0)
+    for (struct gs_field word; gs_list_next(&words, &word);)
+        if (word.length == field.length && strncasecmp(word.text, field.text, word.length) == 0)
             return true;
-        if (!*(words += length))
-            return false;
-    }
+    return false;
 }
 
 bool gs_text_matches(const char *text, const char *pattern)
@@ -286,25 +281,17 @@ size_t gs_field_vector(struct gs_field field, float *values, size_t capacity)
 
 uint32_t gs_take_utf8(struct gs_field *text)
 {
-    const uint8_t *bytes = (const uint8_t *)text->text;
-    size_t length = bytes[0] < 0x80 ? 1 : gs_utf8_length(text->text, text->length);
-    uint32_t code = length == 0 ? 0xfffd : length == 1 ? bytes[0] : bytes[0] & 0x7fU >> length;
+    int32_t code = (uint8_t)*text->text;
+    const ssize_t length =
+        code < 0x80 ? 1
+                    : utf8proc_iterate((const uint8_t *)text->text, (ssize_t)text->length, &code);
 
-    for (size_t i = 1; i < length; i++)
-        code = code << 6 | (bytes[i] & 0x3f);
-    length += length == 0;
-    text->text += length;
-    text->length -= length;
-    return code;
+    text->text += length < 0 ? 1 : length;
+    text->length -= length < 0 ? 1 : (size_t)length;
+    return length < 0 ? 0xfffd : (uint32_t)code;
 }
 
 char *gs_put_utf8(char *to, uint32_t code)
 {
-    static const uint8_t leads[] = { 0, 0xc0, 0xe0, 0xf0 };
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-
-    *to++ = (char)(leads[more] | code >> 6 * more);
-    while (more--)
-        *to++ = (char)(0x80 | (code >> 6 * more & 0x3f));
-    return to;
+    return to + utf8proc_encode_char((int32_t)code, (uint8_t *)to);
 }

@@ -21,6 +21,22 @@ static inline struct gs_field gs_field(const char *text)
     return (struct gs_field){ text, strlen(text) };
 }
 
+static inline bool gs_field_is(struct gs_field field, const char *text)
+{
+    return strncmp(text, field.text, field.length) == 0 && !text[field.length];
+}
+
+/* Take the next item, which may be empty, of a comma-separated list. That is NULL after the last.
+ */
+static inline bool gs_list_next(const char **list, struct gs_field *item)
+{
+    if (!*list)
+        return false;
+    *item = (struct gs_field){ *list, strcspn(*list, ",") };
+    *list = item->text[item->length] ? *list + item->length + 1 : NULL;
+    return true;
+}
+
 /* Whether the field is one of the comma-separated `words`, in either case. */
 bool gs_field_among(struct gs_field field, const char *words);
 

@@ -119,9 +119,7 @@ uint32_t *gs_ids_sort(const struct gs_ids *ids, const bool *omit, struct gs_name
     uint32_t *numbers = keys ? gs_alloc(ids->count, sizeof *numbers, err) : NULL, kept = 0;
     bool plain = true;
 
-    if (!numbers)
-        goto done;
-    for (uint32_t i = 0; i < ids->count; i++) {
+    for (uint32_t i = 0; numbers && i < ids->count; i++) {
         struct sort_key sort_key = { .name = gs_name(&ids->names, i), .number = i };
 
         if (!gs_field_digits(gs_field(sort_key.name), &sort_key.value))
@@ -130,17 +128,17 @@ uint32_t *gs_ids_sort(const struct gs_ids *ids, const bool *omit, struct gs_name
         if (!omit || !omit[i])
             keys[kept++] = sort_key;
     }
-    qsort(keys, kept, sizeof *keys, compare_keys);
+    if (kept)
+        qsort(keys, kept, sizeof *keys, compare_keys);
     for (uint32_t i = 0; i < kept; i++) {
         numbers[keys[i].number] = i;
         plain = plain && keys[i].value == i && (keys[i].name[0] != '0' || !keys[i].name[1]);
     }
     for (uint32_t i = 0; !plain && numbers && i < kept; i++)
-        if (gs_names_add(sorted, keys[i].name, strlen(keys[i].name), err) < 0) {
+        if (gs_names_put(sorted, keys[i].name, err) < 0) {
             free(numbers);
             numbers = NULL;
         }
-done:
     free(keys);
     return numbers;
 }
@@ -171,8 +169,7 @@ static int warn_of_near_duplicates(const struct gs_names *names, const char *nou
         const struct gs_field key = normalize(name, buffer, sizeof buffer);
         uint32_t known = normalized.count, number;
 
-        if (gs_field_is_missing(key) ||
-            (strncmp(name, key.text, key.length) == 0 && !name[key.length]))
+        if (gs_field_is_missing(key) || gs_field_is(key, name))
             continue;
         rc = gs_names_intern(&normalized, key.text, key.length, &number, err);
         if (rc == 0 &&

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <yajl/yajl_parse.h>
 
 #include "base/memory_limit.h"
 #include "io/lines.h"
@@ -13,7 +14,61 @@ struct feeder {
     yajl_handle parser;
     size_t largest_block;
     GS_ARRAY(uint8_t) piece;
+    gs_json_visitor *visit;
+    void *context;
 };
+
+/* yajl's callbacks, which go on while they return true. */
+
+static int show(const struct feeder *f, enum gs_json_token token, const void *text, size_t length)
+{
+    return f->visit(f->context, token, (struct gs_field){ text, length }) == 0;
+}
+
+static int on_null(void *f)
+{
+    return show(f, GS_JSON_NULL, "", 0);
+}
+
+static int on_boolean(void *f, int value)
+{
+    return show(f, GS_JSON_BOOL, value ? "1" : "0", 1);
+}
+
+static int on_number(void *f, const char *text, size_t length)
+{
+    return show(f, GS_JSON_NUMBER, text, length);
+}
+
+static int on_string(void *f, const unsigned char *text, size_t length)
+{
+    return show(f, GS_JSON_STRING, text, length);
+}
+
+static int on_key(void *f, const unsigned char *text, size_t length)
+{
+    return show(f, GS_JSON_KEY, text, length);
+}
+
+static int on_object(void *f)
+{
+    return show(f, GS_JSON_OBJECT, "", 0);
+}
+
+static int on_object_end(void *f)
+{
+    return show(f, GS_JSON_OBJECT_END, "", 0);
+}
+
+static int on_list(void *f)
+{
+    return show(f, GS_JSON_LIST, "", 0);
+}
+
+static int on_list_end(void *f)
+{
+    return show(f, GS_JSON_LIST_END, "", 0);
+}
 
 static void *resize_block(void *feeder, void *block, size_t size)
 {
@@ -120,13 +175,16 @@ static int feed(struct feeder *f, struct gs_stream *in, struct gs_err *err)
     return 0;
 }
 
-static int read_values(struct gs_stream *in, bool many, const yajl_callbacks *callbacks,
-                       void *context, struct gs_err *err)
+int gs_json_read(struct gs_stream *in, bool many, gs_json_visitor *visit, void *context,
+                 struct gs_err *err)
 {
-    struct feeder f = { 0 };
+    static const yajl_callbacks callbacks = { on_null,       on_boolean, NULL,       NULL,
+                                              on_number,     on_string,  on_object,  on_key,
+                                              on_object_end, on_list,    on_list_end };
+    struct feeder f = { .visit = visit, .context = context };
     yajl_alloc_funcs allocator = { new_block, resize_block, free_block, &f };
 
-    if (!(f.parser = yajl_alloc(callbacks, &allocator, context)))
+    if (!(f.parser = yajl_alloc(&callbacks, &allocator, &f)))
         return gs_fail(err, "out of memory");
     yajl_config(f.parser, yajl_allow_multiple_values, many);
     const int rc = feed(&f, in, err);
@@ -134,16 +192,4 @@ static int read_values(struct gs_stream *in, bool many, const yajl_callbacks *ca
     yajl_free(f.parser);
     free(f.piece.at);
     return rc;
-}
-
-int gs_json_read(struct gs_stream *in, const yajl_callbacks *callbacks, void *context,
-                 struct gs_err *err)
-{
-    return read_values(in, false, callbacks, context, err);
-}
-
-int gs_json_read_sequence(struct gs_stream *in, const yajl_callbacks *callbacks, void *context,
-                          struct gs_err *err)
-{
-    return read_values(in, true, callbacks, context, err);
 }

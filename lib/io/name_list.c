@@ -36,23 +36,13 @@ static int read_lines(struct gs_names *names, struct gs_stream *in, bool numbere
                                         : rc;
 }
 
-static int read_file(struct gs_names *names, const char *path, bool numbered, struct gs_err *err)
+int gs_name_list_read(struct gs_names *names, const char *path, bool numbered, struct gs_err *err)
 {
     struct gs_stream *in;
     const int rc = gs_source_file(&in, path, err) < 0 ? -1 : read_lines(names, in, numbered, err);
 
     gs_stream_free(in);
     return rc;
-}
-
-int gs_name_list_read(struct gs_names *names, const char *path, struct gs_err *err)
-{
-    return read_file(names, path, false, err);
-}
-
-int gs_name_list_read_numbered(struct gs_names *names, const char *path, struct gs_err *err)
-{
-    return read_file(names, path, true, err);
 }
 
 /* One way to read the lines of a map. */
@@ -242,11 +232,8 @@ int gs_name_map_read(struct gs_name_map *map, struct gs_stream *in, struct gs_er
     if (read_lines(&lines, in, false, err) == 0 &&
         (by_id = gs_alloc(lines.count, sizeof *by_id, err)))
         rc = arrange(map, &lines, by_id, gs_stream_name(in), err);
-    for (uint32_t id = 0; rc == 0 && id < map->names.count; id++) {
-        const char *name = gs_name(&map->names, id);
-
-        map->distinct &= gs_names_find(&map->names, name, strlen(name)) == id;
-    }
+    for (uint32_t id = 0; rc == 0 && id < map->names.count; id++)
+        map->distinct &= gs_names_get(&map->names, gs_name(&map->names, id)) == id;
     free(by_id);
     gs_names_free(&lines);
     return rc;

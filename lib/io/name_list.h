@@ -9,12 +9,10 @@
 /* Without white space at either end. */
 struct gs_field gs_field_trim(struct gs_field field);
 
-/* Append each line that is not blank, trimmed. There must be one. */
-GS_MUST_USE int gs_name_list_read(struct gs_names *names, const char *path, struct gs_err *err);
-
-/* Likewise into an empty list, but name i is line i + 1: a blank line gives an empty name. */
-GS_MUST_USE int gs_name_list_read_numbered(struct gs_names *names, const char *path,
-                                           struct gs_err *err);
+/* Append each line that is not blank, trimmed. There must be one. If `numbered`, the list must be
+ * empty, and name i is line i + 1: a blank line gives an empty name. */
+GS_MUST_USE int gs_name_list_read(struct gs_names *names, const char *path, bool numbered,
+                                  struct gs_err *err);
 
 /* A map from ids to names: lines of "id name" or of "name id" that use each id from 0 once, perhaps
  * after a header or their number; or else just names, in order. Further columns are passed over,

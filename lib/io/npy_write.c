@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/paths.h"
 #include "base/text.h"
 #include "io/field.h"
 
@@ -14,8 +15,7 @@ static int start(struct gs_output *out, const char *prefix, const struct gs_tens
 {
     enum { SIZE = 192, PREAMBLE = 10 };
     char header[SIZE] = { '\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0, (char)(SIZE - PREAMBLE), 0 };
-    char *at = header + PREAMBLE, *file = gs_format(err, "%s%s.npy", prefix, tensor->name);
-    int rc = file ? 0 : -1;
+    char *at = header + PREAMBLE, file[PATH_MAX];
 
     at += sprintf(at, "{'descr': '%s', 'fortran_order': False, 'shape': (", type);
     for (uint32_t d = 0; d < tensor->dims; d++)
@@ -23,12 +23,11 @@ static int start(struct gs_output *out, const char *prefix, const struct gs_tens
     at += sprintf(at, "), }");
     memset(at, ' ', (size_t)(header + SIZE - at));
     header[SIZE - 1] = '\n';
-    if (rc == 0 && strchr(file, '/'))
-        rc = gs_fail(err, "'%s' cannot be the name of a file", file);
-    if (rc == 0 && (rc = gs_output_member(out, file, err)) == 0)
-        rc = gs_output_write(out, header, SIZE, err);
-    free(file);
-    return rc;
+    if (gs_path(file, err, "%s%s.npy", prefix, tensor->name) < 0)
+        return -1;
+    if (strchr(file, '/'))
+        return gs_fail(err, "'%s' cannot be the name of a file", file);
+    return gs_output_member(out, file, err) < 0 ? -1 : gs_output_write(out, header, SIZE, err);
 }
 
 int gs_npy_start(struct gs_output *out, const char *prefix, const struct gs_tensor *tensor,
@@ -120,20 +119,13 @@ int gs_npy_copy_all(struct gs_output *out, struct gs_set *set, struct gs_err *er
 {
     const struct gs_record *first = set->records[0];
 
+    if (gs_set_open_parts(set, err) < 0)
+        return -1;
+
     for (const struct gs_tensor *t = first->tensors; t < first->tensors + first->n_tensors; t++) {
-        struct gs_tensor joined = *t;
+        const struct gs_tensor joined = gs_set_joined(set, *t);
 
-        if (strncmp(t->name, "gs.", strlen("gs.")) == 0)
-            continue;
-        for (uint32_t part = 1; part < set->id.parts; part++) {
-            const struct gs_record *r = gs_set_part(set, part, err);
-            const struct gs_tensor *more = r ? gs_record_find(r, t->name) : NULL;
-
-            if (!r)
-                return -1;
-            joined.shape[0] += more ? more->shape[0] : 0;
-        }
-        if (gs_npy_copy(out, "", &joined, set, err) < 0)
+        if (!gs_starts_with(t->name, "gs.") && gs_npy_copy(out, "", &joined, set, err) < 0)
             return -1;
     }
     return 0;

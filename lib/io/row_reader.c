@@ -41,9 +41,8 @@ static inline bool next_field(const struct gs_row_reader *r, const char **cursor
 
 static inline int add_field(struct gs_row_reader *r, struct gs_field field, struct gs_err *err)
 {
-    if (gs_grow(&r->fields, r->count + 1, err) < 0)
+    if (gs_push(&r->fields, &r->count, err, field) < 0)
         return -1;
-    r->fields.at[r->count++] = field;
     r->width = field.length ? r->count : r->width;
     return 0;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/paths.h"
 #include "shard/files.h"
 
 enum { MAX_DEPTH = 8 };
@@ -12,28 +13,23 @@ enum { MAX_DEPTH = 8 };
 static int list_folder(struct gs_source *s, const char *below, int depth, struct gs_err *err)
 {
     struct gs_listing list = { 0 };
-    char *folder = gs_format(err, "%s/%s", s->name, below);
-    int rc = folder ? gs_list_folder(&list, folder, err) : -1;
+    char folder[PATH_MAX], full[PATH_MAX];
+    int rc =
+        gs_path(folder, err, "%s/%s", s->name, below) < 0 ? -1 : gs_list_folder(&list, folder, err);
 
     for (size_t i = 0; rc == 0 && i < list.count; i++) {
-        const char *name = list.names.at[i];
+        const char *name = list.names.at[i], *path = full + strlen(s->name) + 1;
 
         if (name[0] == '.' || strcmp(name, "__MACOSX") == 0)
             continue;
-        char *full = gs_format(err, "%s%s/", folder, name);
-        if (!full) {
+        if (gs_path(full, err, "%s%s/", folder, name) < 0)
             rc = -1;
-            break;
-        }
-        const char *path = full + strlen(s->name) + 1;
-        if (!gs_is_folder(full))
+        else if (!gs_is_folder(full))
             rc = gs_names_add(&s->paths, path, strlen(path) - 1, err);
         else if (depth < MAX_DEPTH)
             rc = list_folder(s, path, depth + 1, err);
-        free(full);
     }
     gs_listing_free(&list);
-    free(folder);
     return rc;
 }
 
@@ -51,7 +47,7 @@ static int list_archive(struct gs_source *s, struct gs_err *err)
             continue;
         path += strncmp(path, "./", 2) == 0 ? 2 : 0;
         s->entries.at[s->paths.count] = i;
-        rc = gs_names_add(&s->paths, path, strlen(path), err);
+        rc = gs_names_put(&s->paths, path, err);
     }
     gs_names_free(&all);
     return rc;
@@ -91,8 +87,7 @@ static int adopt(struct gs_source **source, struct gs_stream *stream, int depth,
     s->stream = stream;
     s->single = gs_stream_content(stream) != GS_ZIP && gs_stream_content(stream) != GS_TAR;
     if ((s->name = gs_strdup(gs_stream_name(stream), err)))
-        rc = s->single ? gs_names_add(&s->paths, s->name, strlen(s->name), err)
-                       : list_archive(s, err);
+        rc = s->single ? gs_names_put(&s->paths, s->name, err) : list_archive(s, err);
     return look_inside(source, rc, depth, err);
 }
 
@@ -127,10 +122,7 @@ void gs_source_free(struct gs_source *s)
     gs_names_free(&s->paths);
     if (s->slices)
         close(s->unpacked);
-    free(s->slices);
-    free(s->entries.at);
-    free(s->name);
-    free(s);
+    GS_FREE(s->slices, s->entries.at, s->name, s);
 }
 
 uint32_t gs_source_find(const struct gs_source *s, const char *pattern, uint32_t from)
@@ -198,7 +190,7 @@ int gs_source_only(struct gs_stream **stream, struct gs_source *s, struct gs_err
     *stream = NULL;
     if (s->single)
         return gs_source_read(stream, s, 0, err);
-    if (gs_source_find(s, "xl/workbook.*", 0) != GS_NO_NAME)
+    if (gs_source_has(s, "xl/workbook.*"))
         return gs_fail(err, "%s: a spreadsheet: save it as CSV", s->name);
     return gs_fail(err, "%s: holds %" PRIu32 " files where one is expected", s->name,
                    s->paths.count);

@@ -30,6 +30,11 @@ void gs_source_free(struct gs_source *source);
  * pattern; or GS_NO_NAME. Wildcards match no slash. */
 uint32_t gs_source_find(const struct gs_source *source, const char *pattern, uint32_t from);
 
+static inline bool gs_source_has(const struct gs_source *source, const char *pattern)
+{
+    return gs_source_find(source, pattern, 0) != GS_NO_NAME;
+}
+
 /* Say beforehand which files will be opened, if they may be many. This may use $TMPDIR. */
 GS_MUST_USE int gs_source_prepare(struct gs_source *source, const uint32_t *files, uint32_t count,
                                   struct gs_err *err);

@@ -68,9 +68,7 @@ void gs_stream_free(struct gs_stream *s)
         iconv_close(s->decoder);
     if (s->fd >= 0)
         close(s->fd);
-    free(s->buffer);
-    free(s->name);
-    free(s);
+    GS_FREE(s->buffer, s->name, s);
 }
 
 const char *gs_stream_name(const struct gs_stream *s)
@@ -496,7 +494,7 @@ int gs_stream_list(const struct gs_stream *archive, struct gs_names *paths, stru
             path = "";
         else if (!path)
             path = "?";
-        rc = gs_names_add(paths, path, strlen(path), err);
+        rc = gs_names_put(paths, path, err);
     }
     gs_stream_free(s);
     return rc == 0 && archive->content == GS_TAR ? check_tar_end(archive, err) : rc;

@@ -1,8 +1,8 @@
 #include "io/table.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 #define AMBIGUOUS "can be read in two ways; give --decimal point or --decimal comma"
 
@@ -38,9 +38,19 @@ void gs_table_close(struct gs_table *t)
     gs_names_free(&t->sample);
 }
 
-void gs_table_prefix(const struct gs_table *t, struct gs_err *err)
+int gs_table_fail_cell(const struct gs_table *t, size_t column, struct gs_err *err, const char *fmt,
+                       ...)
 {
-    gs_err_prefix(err, "%s:%" PRIu64, t->name, t->rows.line);
+    const char *name = gs_column_name(t, column);
+    char fault[256];
+    va_list args;
+
+    va_start(args, fmt);
+    vsnprintf(fault, sizeof fault, fmt, args);
+    va_end(args);
+    return gs_table_fail(t, err, "'%.*s' in column %zu%s%.60s%s %s",
+                         GS_SHOW(gs_table_field(t, column)), column + 1, *name ? " (" : "", name,
+                         *name ? ")" : "", fault);
 }
 
 static int fail_width(const struct gs_table *t, struct gs_err *err)
@@ -85,13 +95,9 @@ static int check_count(const struct gs_table *t, struct gs_err *err)
 
 static bool repeats_header(const struct gs_table *t)
 {
-    for (uint32_t c = 0; c < t->header.count; c++) {
-        struct gs_field field = gs_table_field(t, c);
-        const char *name = gs_name(&t->header, c);
-
-        if (strncmp(name, field.text, field.length) != 0 || name[field.length])
+    for (uint32_t c = 0; c < t->header.count; c++)
+        if (!gs_field_is(gs_table_field(t, c), gs_name(&t->header, c)))
             return false;
-    }
     /* Under a header of numbers, the same numbers are data. */
     return !gs_field_is_number(gs_table_field(t, 0));
 }
@@ -149,7 +155,6 @@ int gs_table_number(const struct gs_table *t, struct gs_field field, double *val
 static int read_real(const struct gs_table *t, size_t column, float *value, struct gs_err *err)
 {
     const struct gs_field field = gs_table_field(t, column);
-    const char *name = t->header.count ? gs_name(&t->header, (uint32_t)column) : "";
     double number;
     const int rc = gs_table_number(t, field, &number, err);
 
@@ -160,8 +165,7 @@ static int read_real(const struct gs_table *t, size_t column, float *value, stru
                             ? "has another decimal separator than the rest; write them all one way"
                             : "is not a finite number; mend it, or leave the column out";
 
-    return gs_table_fail(t, err, "'%.*s' in column %zu%s%.60s%s %s", GS_SHOW(field), column + 1,
-                         *name ? " (" : "", name, *name ? ")" : "", fault);
+    return gs_table_fail_cell(t, column, err, "%s", fault);
 }
 
 int gs_table_reals(const struct gs_table *t, const size_t *columns, size_t count, float *values,

@@ -4,6 +4,8 @@
 #ifndef GS_IO_TABLE_H
 #define GS_IO_TABLE_H
 
+#include <inttypes.h>
+
 #include "io/column_names.h"
 #include "io/row_reader.h"
 
@@ -94,13 +96,6 @@ static inline struct gs_field gs_table_sample(const struct gs_table *table, size
     return gs_field(gs_name(&table->sample, (uint32_t)cell));
 }
 
-/* A column's name or, without a header, its field in the first row, which must exist. */
-static inline struct gs_field gs_table_top(const struct gs_table *table, size_t column)
-{
-    return table->header.count ? gs_field(gs_name(&table->header, (uint32_t)column))
-                               : gs_table_sample(table, 0, column);
-}
-
 /* Whether the column's sample holds more words than numbers. */
 bool gs_table_is_text(const struct gs_table *table, size_t column);
 
@@ -118,15 +113,26 @@ size_t gs_table_find(const struct gs_table *table, struct gs_field name);
 GS_MUST_USE int gs_table_select(const struct gs_table *table, const char *option, const char *list,
                                 size_t *columns, size_t most, size_t *count, struct gs_err *err);
 
-/* Spell the columns for which `chosen` is true, for a message: "'age', column 5". */
-void gs_table_list(const struct gs_table *table, const bool *chosen, char *text, size_t size);
+/* The column's name, or "" without a header. */
+static inline const char *gs_column_name(const struct gs_table *table, size_t column)
+{
+    return column < table->header.count ? gs_name(&table->header, (uint32_t)column) : "";
+}
+
+/* Spell the `chosen` columns, or all, for a message: "'age', column 5". Returns `text`. */
+typedef bool gs_column_filter(size_t column, const void *context);
+const char *gs_table_list(const struct gs_table *table, gs_column_filter *chosen,
+                          const void *context, char *text, size_t size);
+
+/* Fail, saying that a field of the present row has this fault. */
+GS_MUST_USE GS_PRINTF(4) int gs_table_fail_cell(const struct gs_table *table, size_t column,
+                                                struct gs_err *err, const char *fmt, ...);
 
 /* Before any row is read: take the first row of the sample, which must exist, for the header. */
 GS_MUST_USE int gs_table_use_header(struct gs_table *table, struct gs_err *err);
 
 /* Put the file and the present line in front of the message in `err`, and yield -1. */
-void gs_table_prefix(const struct gs_table *table, struct gs_err *err);
-#define gs_table_blame(table, err) (gs_table_prefix(table, err), gs_failure())
+#define gs_table_blame(table, err) gs_fail_at(err, "%s:%" PRIu64, (table)->name, (table)->rows.line)
 #define gs_table_fail(table, err, ...) (gs_fail(err, __VA_ARGS__), gs_table_blame(table, err))
 
 /* Take the value of --delimiter, which is kept: any text, or "tab", "\t" or "space". */

@@ -1,9 +1,9 @@
 /* Finds a table's columns by name, number and meaning. Graphs, triples and clients all choose here.
  */
 #include <inttypes.h>
-#include <stdio.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "io/column_names.h"
 #include "io/table.h"
 
@@ -80,26 +80,28 @@ static bool find_range(const struct gs_table *t, struct gs_field item, size_t *f
     return *last != GS_NO_COLUMN && *first <= *last;
 }
 
-void gs_table_list(const struct gs_table *t, const bool *chosen, char *text, size_t size)
+const char *gs_table_list(const struct gs_table *t, gs_column_filter *chosen, const void *context,
+                          char *text, size_t size)
 {
     enum { MAX_ITEM = 64 };
-    size_t used = 0, more = 0;
+    size_t more = 0;
 
     *text = '\0';
     for (uint32_t c = 0; c < t->columns; c++) {
-        const char *name = t->header.count ? gs_name(&t->header, c) : "", *comma = used ? ", " : "";
+        const char *name = gs_column_name(t, c), *comma = *text ? ", " : "";
 
-        if (chosen && !chosen[c])
+        if (chosen && !chosen(c, context))
             continue;
-        if (used + MAX_ITEM + sizeof " and 4294967295 more" > size)
+        if (strlen(text) + MAX_ITEM + sizeof " and 4294967295 more" > size)
             more++;
         else if (*name)
-            used += (size_t)snprintf(text + used, size - used, "%s'%.60s'", comma, name);
+            gs_catf(text, size, "%s'%.60s'", comma, name);
         else
-            used += (size_t)snprintf(text + used, size - used, "%scolumn %" PRIu32, comma, c + 1);
+            gs_catf(text, size, "%scolumn %" PRIu32, comma, c + 1);
     }
     if (more)
-        snprintf(text + used, size - used, " and %zu more", more);
+        gs_catf(text, size, " and %zu more", more);
+    return text;
 }
 
 static int fail_select(const struct gs_table *t, const char *option, struct gs_field item,
@@ -107,17 +109,16 @@ static int fail_select(const struct gs_table *t, const char *option, struct gs_f
 {
     char names[400];
 
-    gs_table_list(t, NULL, names, sizeof names);
     return gs_fail(err, "%s: no column '%.*s' for %s; it has columns 1 to %zu%s%s", t->name,
                    GS_SHOW(item), option, t->columns, t->header.count ? ": " : ", and no header",
-                   t->header.count ? names : "");
+                   t->header.count ? gs_table_list(t, NULL, NULL, names, sizeof names) : "");
 }
 
 int gs_table_select(const struct gs_table *t, const char *option, const char *list, size_t *columns,
                     size_t most, size_t *count, struct gs_err *err)
 {
-    for (*count = 0;; list++) {
-        struct gs_field item = { list, strcspn(list, ",") };
+    *count = 0;
+    for (struct gs_field item; gs_list_next(&list, &item);) {
         size_t first, last;
 
         if (!find_range(t, item, &first, &last))
@@ -127,7 +128,6 @@ int gs_table_select(const struct gs_table *t, const char *option, const char *li
                                  most == 1 ? "" : "s");
         while (first <= last)
             columns[(*count)++] = first++;
-        if (!*(list += item.length))
-            return 0;
     }
+    return 0;
 }

@@ -202,10 +202,8 @@ int gs_kge_push_end(struct gs_kge_fetch *f, const struct gs_kge_tables *t, size_
 static void free_staging(struct gs_kge_staging *s)
 {
     gs_transfer_free(&s->transfer);
-    gs_buffer_free(s->outgoing.at);
-    gs_buffer_free(s->incoming.at);
-    free(s->sent.at);
-    free(s->received.at);
+    GS_BUFFERS_FREE(s->outgoing.at, s->incoming.at);
+    GS_FREE(s->sent.at, s->received.at);
 }
 
 static void free_requests(struct gs_kge_requests *r)

@@ -1,8 +1,8 @@
 #include "kge/import.h"
 
 #include <inttypes.h>
-#include <yajl/yajl_tree.h>
 
+#include "base/json_tree.h"
 #include "base/message.h"
 #include "io/name_list.h"
 #include "io/npy.h"
@@ -15,29 +15,21 @@ struct job {
     struct gs_kge_weights weights;
 };
 
-/* Leaves *in NULL if no file matches. */
+/* Leaves *in NULL if no file matches, and none is `needed`. */
 static int open_member(struct gs_stream **in, const struct job *job, const char *pattern,
-                       struct gs_err *err)
+                       bool needed, struct gs_err *err)
 {
     const uint32_t file = gs_source_find(job->source, pattern, 0);
 
     *in = NULL;
     if (file == GS_NO_NAME)
-        return 0;
+        return needed ? gs_fail(err, "%s: not DGL-KE's model folder: it has no %s",
+                                job->source->name, pattern)
+                      : 0;
     if (gs_source_find(job->source, pattern, file + 1) != GS_NO_NAME)
         return gs_fail(err, "%s: holds more than one %s; name the folder of one model",
                        job->source->name, pattern);
     return gs_source_read(in, job->source, file, err);
-}
-
-static int open_needed(struct gs_stream **in, const struct job *job, const char *pattern,
-                       struct gs_err *err)
-{
-    if (open_member(in, job, pattern, err) < 0)
-        return -1;
-    return *in ? 0
-               : gs_fail(err, "%s: not DGL-KE's model folder: it has no %s", job->source->name,
-                         pattern);
 }
 
 static int parse_config(struct job *job, struct gs_stream *in, struct gs_err *err)
@@ -65,7 +57,7 @@ static int parse_config(struct job *job, struct gs_stream *in, struct gs_err *er
 /* The value under the current dialect's key, or else the older one's, as text; or NULL. */
 static const char *setting(const struct job *job, const char *key, const char *old_key)
 {
-    yajl_val v = yajl_tree_get(job->config, (const char *[]){ key, NULL }, yajl_t_any);
+    yajl_val v = gs_json_member(job->config, key, yajl_t_any);
 
     if (!v && old_key)
         return setting(job, old_key, NULL);
@@ -108,12 +100,10 @@ static int take_settings(struct job *job, struct gs_err *err)
 static int read_config(struct job *job, struct gs_err *err)
 {
     struct gs_stream *in;
-    int rc = open_needed(&in, job, "config.json", err) < 0 ? -1 : parse_config(job, in, err);
+    int rc = open_member(&in, job, "config.json", true, err) < 0 ? -1 : parse_config(job, in, err);
 
-    if (rc == 0 && (rc = take_settings(job, err)) < 0) {
-        err->status = GS_FAILED;
-        gs_err_prefix(err, "%s", gs_stream_name(in));
-    }
+    if (rc == 0 && take_settings(job, err) < 0)
+        rc = gs_fail_as_data(err, "%s", gs_stream_name(in));
     gs_stream_free(in);
     return rc;
 }
@@ -143,7 +133,7 @@ static int read_table(struct job *job, enum gs_embedding_id id, struct gs_err *e
     static const char *const patterns[] = { "*entity.npy", "*relation.npy", "*projection.npy" };
     struct gs_npy array = { 0 };
     struct gs_stream *in;
-    int rc = open_needed(&in, job, patterns[id], err);
+    int rc = open_member(&in, job, patterns[id], true, err);
 
     if (rc == 0 && (rc = gs_npy_open(&array, in, err)) == 0)
         rc = take_table(&job->weights, id, &array, err);
@@ -162,8 +152,8 @@ static int read_map(struct job *job, enum gs_embedding_id id, const char *path, 
     struct gs_stream *in = NULL;
 
     if ((path && gs_source_file(&in, path, err) < 0) ||
-        (!in && stated && open_member(&in, job, stated, err) < 0) ||
-        (!in && open_member(&in, job, entities ? "entities.*" : "relations.*", err) < 0))
+        (!in && stated && open_member(&in, job, stated, false, err) < 0) ||
+        (!in && open_member(&in, job, entities ? "entities.*" : "relations.*", false, err) < 0))
         return -1;
     if (!in)
         return 0;
@@ -193,7 +183,7 @@ static int reorder(struct gs_kge_weights *w, enum gs_embedding_id id, const stru
 
     for (uint32_t row = 0; table && row < tensor.shape[0]; row++) {
         const char *name = gs_name(names, row % names->count);
-        const uint32_t from = gs_names_find(own, name, strlen(name));
+        const uint32_t from = gs_names_get(own, name);
 
         if (from == GS_NO_NAME) {
             free(table);

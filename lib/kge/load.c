@@ -22,7 +22,7 @@ uint32_t gs_kge_find_row(const struct gs_names *names, const struct gs_division 
     uint64_t id;
 
     if (names->count)
-        return gs_names_find(names, name, strlen(name));
+        return gs_names_get(names, name);
     if (!gs_parse_u64(name, &id) || id >= GS_NO_NAME)
         return GS_NO_NAME;
     return division ? gs_division_find(division, (uint32_t)id) : (uint32_t)id;
@@ -74,10 +74,9 @@ static int check_match(struct match *m, const char *model, bool grow, struct gs_
     if (m->division)
         gs_comm_sum_counts(&m->in_both, 1);
     if (m->in_both == 0 && m->division)
-        return gs_everywhere(
-            gs_fail(err, "%s: is for another data set: none of its %s has a name that this one has",
-                    model, m->nouns),
-            err);
+        return gs_fail_everywhere(
+            err, "%s: is for another data set: none of its %s has a name that this one has", model,
+            m->nouns);
     if (!grow && m->in_both < m->in_data)
         return gs_comm_agree(
             lacking ? gs_fail(err,
@@ -118,9 +117,7 @@ static int read_rows(const struct gs_embedding *table, const uint32_t *ids,
             run++;
         gs_copy(table->values + i * table->width, rows + next * size, run * size);
     }
-    free(wanted.order);
-    free(rows);
-    free(found);
+    GS_FREE(wanted.order, rows, found);
     return rc;
 }
 
@@ -173,8 +170,7 @@ static int load_by_name(const struct gs_kge_tables *t, struct gs_triples_share *
     gs_kge_weights_free(&theirs);
     if (rc == 0)
         rc = read_tables(t, matches, set, err);
-    for (size_t i = 0; i < GS_COUNT(matches); i++)
-        free(matches[i].ids);
+    GS_FREE(matches[GS_ENTITY_TABLE].ids, matches[GS_RELATION_TABLE].ids);
     return rc;
 }
 

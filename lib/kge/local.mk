@@ -19,7 +19,6 @@ lib_libgraphshard_a_SOURCES += \
     %D%/models/transe.c \
     %D%/models/transr.c \
     %D%/models/type.h \
-    %D%/query/lookup.c %D%/query/lookup.h \
     %D%/query/query.c %D%/query/query.h \
     %D%/query/search.c %D%/query/search.h \
     %D%/train/assess.c %D%/train/assess.h \

@@ -88,9 +88,7 @@ int gs_kge_model_read(struct gs_kge_model *m, const struct gs_record *r, struct 
     }
     if (rc == 0 && gs_kge_shape(m, err) == 0)
         return 0;
-    err->status = GS_FAILED;
-    gs_err_prefix(err, "%s: not a valid model", r->name);
-    return -1;
+    return gs_fail_as_data(err, "%s: not a valid model", r->name);
 }
 
 int gs_kge_model_fits(const struct gs_kge_model *m, const char *name,

@@ -4,7 +4,6 @@
 
 #include "base/options.h"
 #include "dataset/triples_read.h"
-#include "kernel/gemm.h"
 #include "kge/models/type.h"
 
 #define GS_KGE_METHOD "kge"

@@ -53,13 +53,10 @@ int gs_kge_tables_init(struct gs_kge_tables *t, const struct gs_kge_model *model
 
 void gs_kge_tables_free(struct gs_kge_tables *t)
 {
-    for (int id = 0; id < GS_EMBEDDINGS; id++) {
-        gs_buffer_free(t->at[id].values);
-        gs_buffer_free(t->at[id].squares);
-    }
-    free(t->entities.division.order);
-    free((void *)t->relations.owners);
-    free((void *)t->relations.division.ids);
+    for (int id = 0; id < GS_EMBEDDINGS; id++)
+        GS_BUFFERS_FREE(t->at[id].values, t->at[id].squares);
+    GS_FREE(t->entities.division.order, (void *)t->relations.owners,
+            (void *)t->relations.division.ids);
 }
 
 static int draw(const struct gs_kge_tables *t, enum gs_embedding_id id, double deviation,

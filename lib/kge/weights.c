@@ -12,8 +12,7 @@ static int read_entity_ids(struct gs_kge_weights *w, struct gs_set *set, struct 
     int rc = -1;
 
     if (seen && (w->entity_ids = gs_alloc(count, sizeof *w->entity_ids, err)))
-        rc = gs_set_read_rows(set, GS_VECTOR(GS_KGE_ENTITY_IDS, GS_I32, count), 0, count,
-                              w->entity_ids, err);
+        rc = gs_set_read(set, GS_VECTOR(GS_KGE_ENTITY_IDS, GS_I32, count), w->entity_ids, err);
     for (uint64_t i = 0; rc == 0 && i < count; i++)
         if (w->entity_ids[i] >= count || gs_bit(seen, w->entity_ids[i]))
             rc = gs_fail(err, "%s: not a valid model: its rows' ids are not each there once",
@@ -39,16 +38,12 @@ static int read_names(struct gs_names *names, struct gs_set *set, const char *te
             return -1;
         size += piece->shape[0];
     }
-    char *text = gs_zalloc(size + 1, 1, err);
-    int rc = text ? gs_set_read_rows(set, want, 0, size, text, err) : -1;
-
-    for (uint64_t at = 0; rc == 0 && at < size; at = names->size)
-        rc = gs_names_add(names, text + at, strlen(text + at), err);
-    if (rc == 0 && size > 0 && names->count != count)
-        rc = gs_fail(err, "%s: not a valid model: '%s' has too few names, or too many", set->name,
-                     tensor);
-    free(text);
-    return rc;
+    if (gs_names_read_set(names, set, tensor, size, err) < 0)
+        return -1;
+    if (size > 0 && names->count != count)
+        return gs_fail(err, "%s: not a valid model: '%s' has too few names, or too many", set->name,
+                       tensor);
+    return 0;
 }
 
 int gs_kge_weights_open(struct gs_kge_weights *w, struct gs_set *set, struct gs_err *err)
@@ -83,7 +78,7 @@ int gs_kge_weights_read(struct gs_kge_weights *w, struct gs_set *set, enum gs_em
     if (!(w->tables[id] = gs_alloc(rows, width * sizeof(float), err)))
         return -1;
     if (id != GS_ENTITY_TABLE || !w->entity_ids)
-        return gs_set_read_rows(set, tensor, 0, rows, w->tables[id], err);
+        return gs_set_read(set, tensor, w->tables[id], err);
 
     const uint64_t block = gs_ceil_div(4 << 20, width);
     float *stored = gs_alloc(block, width * sizeof *stored, err);

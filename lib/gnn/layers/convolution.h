@@ -3,7 +3,6 @@
 #define GS_GNN_LAYERS_CONVOLUTION_H
 
 #include "gnn/layers/layer.h"
-#include "tensor/elementwise.h"
 #include "tensor/product.h"
 #include "tensor/reduce.h"
 #include "tensor/sparse.h"

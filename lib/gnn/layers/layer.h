@@ -10,7 +10,6 @@
 #include <math.h>
 
 #include "gnn/sample/block.h"
-#include "shard/record.h"
 
 /* The slots of a layer's tensors. Those from GS_OWN_TENSORS on are for the layer to name. */
 enum { GS_NEIGHBOR, GS_SELF, GS_TERMS, GS_BIAS = GS_TERMS, GS_OWN_TENSORS, GS_LAYER_TENSORS = 8 };

@@ -1,7 +1,5 @@
 #include "gnn/links/recommend.h"
 
-#include <string.h>
-
 #include "base/sort.h"
 #include "gnn/links/search.h"
 #include "io/name_list.h"
@@ -38,7 +36,7 @@ static int find_sources(struct recommender *r, const struct gs_names *wanted, ui
     if (gs_names_index(own, err) < 0 || gs_idmap_reset(&r->search.sources, wanted->count, err) < 0)
         return -1;
     for (uint32_t i = 0; i < wanted->count; i++) {
-        const uint32_t row = gs_names_find(own, gs_name(wanted, i), strlen(gs_name(wanted, i)));
+        const uint32_t row = gs_names_get(own, gs_name(wanted, i));
 
         numbers[i] =
             row == GS_NO_NAME ? 0 : UINT64_C(1) + nodes->graph->first + gs_own_index(nodes, row);
@@ -46,9 +44,8 @@ static int find_sources(struct recommender *r, const struct gs_names *wanted, ui
     gs_comm_max_counts(numbers, wanted->count);
     for (uint32_t i = 0; i < wanted->count; i++) {
         if (!numbers[i])
-            return gs_everywhere(gs_fail(err, "%s: the graph has no source '%.200s'", r->p->sources,
-                                         gs_name(wanted, i)),
-                                 err);
+            return gs_fail_everywhere(err, "%s: the graph has no source '%.200s'", r->p->sources,
+                                      gs_name(wanted, i));
         gs_idmap_add(&r->search.sources, (uint32_t)(numbers[i] - 1));
     }
     return 0;
@@ -58,9 +55,10 @@ static int read_sources(struct recommender *r, struct gs_err *err)
 {
     struct gs_names wanted = { 0 };
     uint64_t *numbers = NULL;
-    const bool failed = gs_comm_agree(gs_name_list_read(&wanted, r->p->sources, err), err) < 0 ||
-                        !(numbers = gs_alloc(wanted.count, sizeof *numbers, err)) ||
-                        find_sources(r, &wanted, numbers, err) < 0;
+    const bool failed =
+        gs_comm_agree(gs_name_list_read(&wanted, r->p->sources, false, err), err) < 0 ||
+        !(numbers = gs_alloc(wanted.count, sizeof *numbers, err)) ||
+        find_sources(r, &wanted, numbers, err) < 0;
 
     free(numbers);
     gs_names_free(&wanted);

@@ -3,7 +3,6 @@
 #ifndef GS_GNN_SAMPLE_TOPOLOGY_H
 #define GS_GNN_SAMPLE_TOPOLOGY_H
 
-#include "base/memory.h"
 #include "dataset/graph_share.h"
 #include "kernel/operands.h"
 #include "tensor/buffer.h"

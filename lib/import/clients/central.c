@@ -221,10 +221,6 @@ int gs_central_partition(struct gs_central *c, struct gs_err *err)
 void gs_central_free(struct gs_central *c)
 {
     gs_spool_free(&c->rows);
-    free(c->row.at);
-    free(c->labels.at);
-    free(c->owners.at);
-    free(c->targets.at);
-    free(c->sets.at);
+    GS_FREE(c->row.at, c->labels.at, c->owners.at, c->targets.at, c->sets.at);
     gs_ids_free(&c->clients);
 }

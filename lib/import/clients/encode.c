@@ -140,12 +140,8 @@ static int number_listed_classes(struct encoder *e, struct gs_err *err)
     for (uint32_t i = 0; i < e->columns->classes.count; i++)
         if (take_list(e, i, NULL, err) < 0)
             return -1;
-    for (uint32_t i = 0; e->listed.count == 0 && i < names->count; i++)
-        if (gs_names_add(&e->writer->class_names, gs_name(names, i), strlen(gs_name(names, i)),
-                         err) < 0)
-            return -1;
     if (e->listed.count == 0)
-        return 0;
+        return gs_names_copy(&e->writer->class_names, names, 0, names->count, err);
     if (!e->separator)
         gs_warn("the data is multi-label, but no sample has more than one class");
     return gs_ids_warn_of_strays(&e->listed, "class", err) < 0 ||
@@ -466,12 +462,7 @@ int gs_clients_encode(struct gs_clients_writer *writer, struct gs_staging *split
 done:
     gs_bert_free(&e.bert);
     gs_vocabulary_free(&e.vocabulary);
-    free(e.classes);
-    free(e.input.bytes.at);
-    free(e.label.bytes.at);
-    free(e.x.at);
-    free(e.y.at);
-    free(e.flags.at);
+    GS_FREE(e.classes, e.input.bytes.at, e.label.bytes.at, e.x.at, e.y.at, e.flags.at);
     gs_ids_free(&e.listed);
     gs_repeats_free(&e.repeats);
     return rc;

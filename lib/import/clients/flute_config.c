@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "base/message.h"
+#include "base/text.h"
 #include "import/clients/flute_keys.h"
 #include "io/field.h"
 #include "io/yaml.h"
@@ -78,8 +79,8 @@ static bool is(const struct gs_flute_config *c, const char *key, const char *wor
 
 static bool is_open(const struct gs_flute_config *c, const char *gate)
 {
-    return !gate || (is_on(c, gate) && (strncmp(gate, METRICS, strlen(METRICS)) != 0 ||
-                                        is_on(c, METRICS "apply_metrics")));
+    return !gate || (is_on(c, gate) &&
+                     (!gs_starts_with(gate, METRICS) || is_on(c, METRICS "apply_metrics")));
 }
 
 static int name_key(const struct gs_flute_config *c, const char *key, struct gs_err *err)

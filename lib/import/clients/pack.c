@@ -4,13 +4,92 @@
 #include <math.h>
 #include <stdio.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/message.h"
+#include "base/options.h"
 #include "base/paths.h"
+#include "dataset/clients_write.h"
+#include "dataset/schema.h"
+#include "export/export.h"
 #include "import/clients/encode.h"
 #include "import/clients/formats.h"
-#include "import/clients/manifest.h"
+#include "import/columns/schema_file.h"
+#include "io/name_list.h"
 #include "io/source.h"
+#include "io/yaml.h"
+
+/* Set *path to a file of a folder, unless it is set or there is no such file. */
+static int find_in_folder(const char **path, const char *folder, const char *stem,
+                          const char *extension, struct gs_dict *texts, struct gs_err *err)
+{
+    if (gs_dict_set(texts, err, stem, "%s/%s%s", folder, stem, extension) < 0)
+        return -1;
+    if (!*path && access(gs_dict_get(texts, stem), F_OK) == 0)
+        *path = gs_dict_get(texts, stem);
+    return 0;
+}
+
+static int read_coding(struct gs_pack_clients_params *p, struct gs_problem *problem,
+                       const char *path, struct gs_err *err)
+{
+    uint32_t coding = GS_ANY_CODING;
+    double divisor = NAN;
+    struct gs_opt fields[] = { GS_OPT_REAL("divisor", "", &divisor, 1e-30, 1e30, ""),
+                               GS_OPT_U32("tokens", "", &problem->tokens, 0, GS_MAX_ID, ""),
+                               GS_OPT_U32("classes", "", &problem->classes, 0, GS_MAX_ID, ""),
+                               GS_OPT_CHOICE("text", GS_CODINGS, &coding, ""),
+                               GS_OPT_SWITCH("regression", &p->columns.regression, ""),
+                               GS_OPT_SWITCH("multi_label", &p->columns.multi_label, "") };
+    struct gs_dict keys = { 0 };
+    int rc = gs_yaml_read(&keys, path, err);
+
+    for (struct gs_opt *f = fields; rc == 0 && f < fields + GS_COUNT(fields); f++)
+        if (gs_dict_get(&keys, f->names) && gs_opt_set(f, gs_dict_get(&keys, f->names), err) < 0)
+            rc = gs_fail_as_data(err, "%s", path);
+    if (rc == 0 && !p->pad_id && !p->mask_id && !gs_marks_read(&problem->marks, &keys))
+        rc = gs_fail(err, "%s: has wrong ids for padding or marks", path);
+    p->coding = p->coding == GS_ANY_CODING ? coding : p->coding;
+    p->divisor = isnan(p->divisor) ? divisor : p->divisor;
+    gs_dict_free(&keys);
+    return rc;
+}
+
+static int read_schema(struct gs_clients_writer *writer, const char *folder, struct gs_err *err)
+{
+    struct gs_source *source;
+    const int rc = gs_source_open(&source, folder, err) < 0
+                       ? -1
+                       : gs_schema_file_read(&writer->schema, source, GS_SCHEMA_FILE, err);
+
+    gs_source_free(source);
+    return rc;
+}
+
+/* A folder of clients from gexport says how its samples were coded, so that gpack needs no option
+ * to give the same data again. If p->in is one, fill in what no option gave, and the problem's
+ * least tokens and classes. `texts` holds the paths; free it after `p`'s last use. */
+static int take_manifest(struct gs_pack_clients_params *p, struct gs_clients_writer *writer,
+                         struct gs_dict *texts, struct gs_err *err)
+{
+    const char *manifest = NULL, *targets = NULL;
+    int rc = find_in_folder(&manifest, p->in, GS_CLIENTS_MANIFEST, "", texts, err);
+
+    if (rc < 0 || !manifest)
+        return rc;
+    for (enum gs_split split = 0; rc == 0 && split < GS_SPLITS; split++)
+        rc = find_in_folder(&p->files[split], p->in, gs_split_keys[split].samples, ".json", texts,
+                            err);
+    if (rc < 0 || read_schema(writer, p->in, err) < 0 ||
+        find_in_folder(&p->vocab, p->in, "vocab", ".txt", texts, err) < 0)
+        return -1;
+    if (find_in_folder(&targets, p->in, "targets", ".txt", texts, err) < 0 ||
+        (targets && gs_name_list_read(&writer->class_names, targets, false, err) < 0))
+        return -1;
+    if (p->files[GS_TRAIN] || p->files[GS_VALID] || p->files[GS_TEST])
+        p->in = "-";
+    return read_coding(p, &writer->problem, manifest, err);
+}
 
 enum { DEFAULT_VOCABULARY = 10000 };
 
@@ -277,7 +356,7 @@ int gs_pack_clients(struct gs_pack_clients_params *p, struct gs_err *err)
                       GS_MAX_SPECIAL_IDS);
         goto done;
     }
-    if (check(p, err) < 0 || gs_clients_manifest(p, &writer, &paths, err) < 0 ||
+    if (check(p, err) < 0 || take_manifest(p, &writer, &paths, err) < 0 ||
         gs_flute_load(&p->config, err) < 0 || take_config(p, err) < 0 ||
         gs_check_paths(p->opts, true, err) < 0 || /* again, with the files that those name */
         (p->split_ratio && gs_split_parse(p->split_ratio, writer.split_ratios, err) < 0) ||

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/message.h"
+#include "base/sort.h"
 
 enum { MOST_SAMPLES = 1 << 20 };
 
@@ -10,17 +11,7 @@ int gs_repeats_add(struct gs_repeats *r, enum gs_split split, uint64_t digest, s
 {
     if (r->counts[split] == MOST_SAMPLES)
         return 0;
-    if (gs_grow(&r->digests[split], r->counts[split] + (size_t)1, err) < 0)
-        return -1;
-    r->digests[split].at[r->counts[split]++] = digest;
-    return 0;
-}
-
-static int by_value(const void *a, const void *b)
-{
-    const uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-
-    return (x > y) - (x < y);
+    return gs_push(&r->digests[split], &r->counts[split], err, digest);
 }
 
 /* A fresh sample is among the training samples about as often as one of those has a twin. */
@@ -32,7 +23,7 @@ void gs_repeats_warn(struct gs_repeats *r)
 
     if (count == 0 || r->counts[GS_VALID] + r->counts[GS_TEST] == 0)
         return;
-    qsort(train, count, sizeof *train, by_value);
+    qsort(train, count, sizeof *train, gs_compare_u64);
     for (uint32_t i = 0; i < count; i++)
         twins += (i > 0 && train[i - 1] == train[i]) || (i + 1 < count && train[i + 1] == train[i]);
     for (enum gs_split split = GS_VALID; split < GS_SPLITS; split++) {
@@ -40,8 +31,8 @@ void gs_repeats_warn(struct gs_repeats *r)
         uint32_t found = 0;
 
         for (uint32_t i = 0; i < r->counts[split]; i++)
-            found +=
-                bsearch(&r->digests[split].at[i], train, count, sizeof *train, by_value) != NULL;
+            found += bsearch(&r->digests[split].at[i], train, count, sizeof *train,
+                             gs_compare_u64) != NULL;
         if (found > r->counts[split] * (1.5 * chance + 0.05) ||
             (r->counts[split] == count && found == count && twins < count))
             gs_warn("%" PRIu32 " of %" PRIu32

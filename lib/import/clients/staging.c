@@ -11,18 +11,18 @@ int gs_staging_open_file(struct gs_staging *p, const char *name, struct gs_err *
     p->first_listed = p->listed;
     p->first_named = p->names.count;
     p->user = GS_NO_NAME;
-    return gs_names_add(&p->files, name, strlen(name), err);
+    return gs_names_put(&p->files, name, err);
 }
 
 int gs_staging_blame(const struct gs_staging *p, struct gs_err *err)
 {
-    if (p->user == GS_NO_NAME)
-        gs_err_prefix(err, "%s", gs_name(&p->files, p->files.count - 1));
-    else
-        gs_err_prefix(err, "%s: user '%.100s'", gs_name(&p->files, p->users.at[p->user].file),
-                      gs_name(&p->names, p->user));
-    return -1;
+    return p->user == GS_NO_NAME
+               ? gs_fail_in(err, gs_name(&p->files, p->files.count - 1))
+               : gs_fail_at(err, "%s: user '%.100s'", gs_name(&p->files, p->users.at[p->user].file),
+                            gs_name(&p->names, p->user));
 }
+
+#define fail_user(p, err, ...) (gs_fail(err, __VA_ARGS__), gs_staging_blame(p, err))
 
 int gs_staging_close_file(struct gs_staging *p, struct gs_err *err)
 {
@@ -33,18 +33,14 @@ int gs_staging_close_file(struct gs_staging *p, struct gs_err *err)
     for (uint32_t i = 0; i < listed; i++) {
         const struct gs_user *u = &p->users.at[p->user = p->order.at[p->first_listed + i]];
 
-        if (!u->has[GS_SIDE_X]) {
-            gs_fail(err, "is listed, but has no data%s",
-                    gs_ids_mix_accents(&(struct gs_ids){ .names = p->names }, gs_field(""))
-                        ? "; " GS_MIXED_ACCENTS
-                        : "");
-            return gs_staging_blame(p, err);
-        }
-        if (labelled && u->count[GS_SIDE_Y] != u->count[GS_SIDE_X]) {
-            gs_fail(err, "has %" PRIu64 " samples but %" PRIu64 " labels", u->count[GS_SIDE_X],
-                    u->count[GS_SIDE_Y]);
-            return gs_staging_blame(p, err);
-        }
+        if (!u->has[GS_SIDE_X])
+            return fail_user(p, err, "is listed, but has no data%s",
+                             gs_ids_mix_accents(&(struct gs_ids){ .names = p->names }, gs_field(""))
+                                 ? "; " GS_MIXED_ACCENTS
+                                 : "");
+        if (labelled && u->count[GS_SIDE_Y] != u->count[GS_SIDE_X])
+            return fail_user(p, err, "has %" PRIu64 " samples but %" PRIu64 " labels",
+                             u->count[GS_SIDE_X], u->count[GS_SIDE_Y]);
         miscounted +=
             p->n_counts && (i >= p->n_counts || p->counts.at[i] != (int64_t)u->count[GS_SIDE_X]);
     }
@@ -92,10 +88,7 @@ int gs_staging_list(struct gs_staging *p, struct gs_field user, struct gs_err *e
 
 int gs_staging_count(struct gs_staging *p, int64_t samples, struct gs_err *err)
 {
-    if (gs_grow(&p->counts, p->n_counts + (size_t)1, err) < 0)
-        return -1;
-    p->counts.at[p->n_counts++] = samples;
-    return 0;
+    return gs_push(&p->counts, &p->n_counts, err, samples);
 }
 
 int gs_staging_begin(struct gs_staging *p, struct gs_field user, enum gs_side side,
@@ -183,28 +176,21 @@ int gs_staging_get(struct gs_staging *p, enum gs_side side, uint64_t *at, struct
 
     window->spool = p->spools[side];
     window->ahead = 1 << 14; /* users may be listed in any order */
-    const void *bytes = gs_window_at(window, *at, sizeof to->item, err);
-
-    if (!bytes)
+    if (gs_window_copy(window, *at, &to->item, sizeof to->item, err) < 0)
         return -1;
-    memcpy(&to->item, bytes, sizeof to->item);
     const size_t size = payload(&to->item);
 
     *at += sizeof to->item + size;
-    if (gs_reserve(&to->bytes, size, err) < 0 ||
-        !(bytes = gs_window_at(window, *at - size, size, err)))
-        return -1;
-    memcpy(to->bytes.at, bytes, size);
-    return 0;
+    return gs_reserve(&to->bytes, size, err) < 0
+               ? -1
+               : gs_window_copy(window, *at - size, to->bytes.at, size, err);
 }
 
 void gs_staging_free(struct gs_staging *p)
 {
     gs_names_free(&p->files);
     gs_names_free(&p->names);
-    free(p->users.at);
-    free(p->order.at);
-    free(p->counts.at);
+    GS_FREE(p->users.at, p->order.at, p->counts.at);
     for (int side = 0; side < GS_SIDES; side++) {
         gs_window_free(&p->windows[side]);
         gs_spool_free(&p->spools[side]);

@@ -78,7 +78,7 @@ static struct gs_field stripped(struct gs_field line)
 int gs_vocabulary_read(struct gs_vocabulary *v, const char *path, struct gs_err *err)
 {
     struct gs_names lines = { 0 };
-    int rc = gs_name_list_read_numbered(&lines, path, err);
+    int rc = gs_name_list_read(&lines, path, true, err);
 
     if (rc == 0 && (lines.count < 2 || lines.count > GS_MAX_ID))
         rc = gs_fail(

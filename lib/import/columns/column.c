@@ -195,16 +195,6 @@ bool gs_input_column_is_id(const struct gs_input_column *c)
            (10 * distinct >= 9 * c->cells || (distinct > 32 && 2 * distinct > c->cells));
 }
 
-static int fail_cell(const struct gs_input_column *c, const struct gs_table *t, const char *fault,
-                     struct gs_err *err)
-{
-    const char *name = gs_column_name(t, c->place);
-
-    return gs_table_fail(t, err, "'%.*s' in column %zu%s%.60s%s %s",
-                         GS_SHOW(gs_table_field(t, c->place)), c->place + 1, *name ? " (" : "",
-                         name, *name ? ")" : "", fault);
-}
-
 static int read_category(struct gs_input_column *c, const struct gs_table *t, struct gs_field cell,
                          bool learns, float *staged, struct gs_err *err)
 {
@@ -218,7 +208,8 @@ static int read_category(struct gs_input_column *c, const struct gs_table *t, st
     if (c->values.count <= (c->asked ? MAX_ASKED_CATEGORIES : MAX_CATEGORIES))
         return 0;
     if (c->asked)
-        return fail_cell(c, t, "is one category too many; leave the column out", err);
+        return gs_table_fail_cell(t, c->place, err,
+                                  "is one category too many; leave the column out");
     c->overflowed = true;
     forget_values(c);
     return 0;
@@ -227,21 +218,19 @@ static int read_category(struct gs_input_column *c, const struct gs_table *t, st
 static int read_vector(const struct gs_input_column *c, const struct gs_table *t,
                        struct gs_field cell, float *staged, struct gs_err *err)
 {
-    char fault[120];
 
     if (gs_field_vector(cell, staged, c->width) == c->width)
         return 0;
-    snprintf(fault, sizeof fault,
-             "is not a list of %u finite numbers, as others are; mend it, or give --ignore-columns",
-             c->width);
-    return fail_cell(c, t, fault, err);
+    return gs_table_fail_cell(
+        t, c->place, err,
+        "is not a list of %u finite numbers, as others are; mend it, or give --ignore-columns",
+        c->width);
 }
 
 static int check_currency(struct gs_input_column *c, const struct gs_table *t, struct gs_field cell,
                           struct gs_err *err)
 {
     static const char *const signs[] = { "$", "\u20ac", "\u00a3", "\u00a5", "\u20b9" };
-    char fault[120];
 
     if (isdigit((unsigned char)*cell.text) && isdigit((unsigned char)cell.text[cell.length - 1]))
         return 0;
@@ -252,11 +241,11 @@ static int check_currency(struct gs_input_column *c, const struct gs_table *t, s
             c->currency = signs[i];
             continue;
         }
-        snprintf(fault, sizeof fault,
-                 "is not in %s, as others are; convert them to one currency, or give "
-                 "--ignore-columns",
-                 c->currency);
-        return fail_cell(c, t, fault, err);
+        return gs_table_fail_cell(
+            t, c->place, err,
+            "is not in %s, as others are; convert them to one currency, or give "
+            "--ignore-columns",
+            c->currency);
     }
     return 0;
 }
@@ -264,7 +253,7 @@ static int check_currency(struct gs_input_column *c, const struct gs_table *t, s
 static int read_measure(struct gs_input_column *c, const struct gs_table *t, struct gs_field cell,
                         bool learns, float *staged, struct gs_err *err)
 {
-    char unit[GS_UNIT_SIZE], fault[160];
+    char unit[GS_UNIT_SIZE];
     struct gs_field amount;
     double value;
     const int rc = split_unit(cell, &amount, unit) && strcmp(unit, c->unit) == 0
@@ -275,11 +264,11 @@ static int read_measure(struct gs_input_column *c, const struct gs_table *t, str
         return gs_table_blame(t, err);
     if (rc > 0 && isfinite(*staged = (float)value))
         return c->ids.possible && learns ? track_ids(c, amount, err) : 0;
-    snprintf(fault, sizeof fault,
-             "is not a number in '%s', as others are; write them in one unit, or give --missing, "
-             "--category-columns or --ignore-columns",
-             c->unit);
-    return fail_cell(c, t, fault, err);
+    return gs_table_fail_cell(
+        t, c->place, err,
+        "is not a number in '%s', as others are; write them in one unit, or give --missing, "
+        "--category-columns or --ignore-columns",
+        c->unit);
 }
 
 /* A column that began with gaps alone takes the kind of its first value. */
@@ -321,8 +310,8 @@ int gs_input_column_read(struct gs_input_column *c, const struct gs_table *t, co
         return c->ids.possible && learns ? track_ids(c, cell, err) : 0;
     return !gs_field_is_word(cell)
                ? -1
-               : fail_cell(c, t,
-                           "is not a finite number, as others are; mend it, or give --missing, "
-                           "--category-columns or --ignore-columns",
-                           err);
+               : gs_table_fail_cell(
+                     t, c->place, err,
+                     "is not a finite number, as others are; mend it, or give --missing, "
+                     "--category-columns or --ignore-columns");
 }

@@ -160,22 +160,6 @@ static int match_columns(struct gs_feature_coder *f, const struct gs_table *t,
     return 0;
 }
 
-static int note_unlisted(const struct gs_roles *r, struct gs_err *err)
-{
-    bool *unused = gs_alloc(r->table->columns, sizeof *unused, err);
-    char list[LIST_SIZE];
-
-    if (!unused)
-        return -1;
-    for (size_t c = 0; c < r->table->columns; c++)
-        unused[c] = r->of[c] == GS_NO_ROLE;
-    gs_table_list(r->table, unused, list, sizeof list);
-    if (*list)
-        gs_note("left out as not in --feature-columns: %s", list);
-    free(unused);
-    return 0;
-}
-
 int gs_feature_coder_bind(struct gs_feature_coder *f, const struct gs_roles *r, bool learns,
                           struct gs_err *err)
 {
@@ -183,6 +167,7 @@ int gs_feature_coder_bind(struct gs_feature_coder *f, const struct gs_roles *r, 
     size_t *places = gs_alloc(t->columns, sizeof *places, err);
     struct gs_names names = { 0 };
     const bool first = !f->statistics;
+    char list[LIST_SIZE];
     const int rc = !places || distinct_names(&names, t, err) < 0
                        ? -1
                        : (first ? define_columns : match_columns)(f, t, &names, places,
@@ -191,7 +176,10 @@ int gs_feature_coder_bind(struct gs_feature_coder *f, const struct gs_roles *r, 
     f->learns = learns || first;
     gs_names_free(&names);
     free(places);
-    return rc == 0 && first && r->options->features ? note_unlisted(r, err) : rc;
+    if (rc == 0 && first && r->options->features &&
+        *gs_table_list(t, gs_column_has_no_role, r, list, sizeof list))
+        gs_note("left out as not in --feature-columns: %s", list);
+    return rc;
 }
 
 int gs_feature_coder_bind_array(struct gs_feature_coder *f, uint32_t width, struct gs_err *err)

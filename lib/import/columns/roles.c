@@ -39,6 +39,11 @@ static unsigned meaning_of(const struct gs_table *t, size_t column)
     return t->header.count ? gs_column_meaning(gs_field(gs_column_name(t, column))) : 0;
 }
 
+bool gs_column_has_no_role(size_t column, const void *roles)
+{
+    return ((const struct gs_roles *)roles)->of[column] == GS_NO_ROLE;
+}
+
 void gs_roles_set(struct gs_roles *r, size_t column, enum gs_column_role role)
 {
     r->of[column] = role;
@@ -115,9 +120,7 @@ int gs_roles_init(struct gs_roles *r, const struct gs_table *t, const struct gs_
 
 void gs_roles_free(struct gs_roles *r)
 {
-    free(r->of);
-    free(r->listed);
-    free(r->labels);
+    GS_FREE(r->of, r->listed, r->labels);
 }
 
 /* Beside x, y is a coordinate. Among the flags of classes, one may be called "class". */

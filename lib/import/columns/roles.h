@@ -55,11 +55,8 @@ GS_MUST_USE int gs_roles_find_sets(struct gs_roles *roles, struct gs_err *err);
 GS_MUST_USE int gs_roles_read_set(const struct gs_roles *roles, enum gs_split *set,
                                   struct gs_err *err);
 
-/* The column's name, or "" without a header. */
-static inline const char *gs_column_name(const struct gs_table *table, size_t column)
-{
-    return column < table->header.count ? gs_name(&table->header, (uint32_t)column) : "";
-}
+/* A gs_column_filter whose context is the roles. */
+bool gs_column_has_no_role(size_t column, const void *roles);
 
 /* Whether the column's sample holds only flags and gaps. */
 bool gs_column_is_flags(const struct gs_table *table, size_t column);

@@ -19,9 +19,8 @@ static int read_rows(struct gs_assignment *a, struct gs_table *table, struct gs_
         if (!gs_field_integer(field, &part) || part < 0 || part >= GS_MAX_PARTS)
             return gs_table_fail(table, err, "'%.*s' is not a part number from 0 to %d",
                                  GS_SHOW(field), GS_MAX_PARTS - 1);
-        if (gs_grow(&a->parts, a->count + 1, err) < 0)
+        if (gs_push(&a->parts, &a->count, err, (uint32_t)part) < 0)
             return -1;
-        a->parts.at[a->count++] = (uint32_t)part;
         a->highest = (uint32_t)gs_max(a->highest, (uint64_t)part);
     }
     return more == 0 && !a->count ? gs_fail(err, "%s: has no part numbers", table->name) : more;

@@ -4,19 +4,19 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/bits.h"
 #include "base/memory_limit.h"
 #include "base/text.h"
 
 void gs_builder_note(struct gs_builder *b, const char *fmt, ...)
 {
     char text[sizeof b->notes];
-    size_t used = strlen(b->notes);
     va_list args;
 
     va_start(args, fmt);
     vsnprintf(text, sizeof text, fmt, args);
     va_end(args);
-    snprintf(b->notes + used, sizeof b->notes - used, "; %.250s", text);
+    gs_catf(b->notes, sizeof b->notes, "; %.250s", text);
 }
 
 int gs_builder_edge(struct gs_builder *b, uint32_t source, uint32_t target, struct gs_err *err)
@@ -40,6 +40,21 @@ int gs_builder_visit_edges(struct gs_builder *b, gs_edge_visitor *visit, void *c
             return -1;
     }
     return 0;
+}
+
+int gs_builder_mark_ends(struct gs_builder *b, uint64_t *bits[2], struct gs_err *err)
+{
+    struct gs_window edges = gs_window_init(b->edges, 0);
+    const uint64_t count = b->edges.size / sizeof(struct gs_edge);
+    uint64_t i = 0;
+
+    for (const struct gs_edge *e; i < count && (e = gs_window_item(&edges, struct gs_edge, i, err));
+         i++) {
+        gs_bit_set(bits[0], e->source);
+        gs_bit_set(bits[1], e->target);
+    }
+    gs_window_free(&edges);
+    return i < count ? -1 : 0;
 }
 
 int gs_builder_time(struct gs_builder *b, uint32_t node, int64_t time, struct gs_err *err)
@@ -84,10 +99,8 @@ int gs_builder_rows(struct gs_builder *b, uint64_t rows, const char *file, struc
                        GS_MAX_NODES);
     if (b->nodes.state == GS_IDS_OPEN) {
         /* A small file may declare more nodes than fit in memory. */
-        if (gs_expect_memory(24 * (double)rows, err) < 0) {
-            gs_err_prefix(err, "%s: %" PRIu64 " nodes", file, rows);
-            return -1;
-        }
+        if (gs_expect_memory(24 * (double)rows, err) < 0)
+            return gs_fail_at(err, "%s: %" PRIu64 " nodes", file, rows);
         b->nodes.state = GS_IDS_ROWS;
         b->nodes.count = (uint32_t)rows;
         b->nodes.first = b->p->first_id;
@@ -189,22 +202,14 @@ int gs_builder_row_set(struct gs_builder *b, uint32_t node, enum gs_split set, s
 
 void gs_builder_free(struct gs_builder *b)
 {
-    free(b->parts);
     gs_ids_free(&b->nodes);
     gs_ids_free(&b->classes);
     gs_names_free(&b->node_names);
     gs_names_free(&b->class_names);
-    free(b->node_file);
     gs_feature_rows_free(&b->features);
     gs_feature_coder_free(&b->coder);
-    free(b->schema);
-    free(b->row_sets.at);
-    free(b->targets.values.at);
-    free(b->labels.at);
-    free(b->targets.members.at);
     gs_names_free(&b->targets.names);
     gs_spool_free(&b->edges);
-    free(b->split);
-    free(b->times.at);
-    free(b->numbers);
+    GS_FREE(b->parts, b->node_file, b->schema, b->row_sets.at, b->targets.values.at, b->labels.at,
+            b->targets.members.at, b->split, b->times.at, b->numbers);
 }

@@ -129,6 +129,9 @@ typedef int gs_edge_visitor(struct gs_edge *edges, size_t count, void *context, 
 GS_MUST_USE int gs_builder_visit_edges(struct gs_builder *b, gs_edge_visitor *visit, void *context,
                                        bool changes, struct gs_err *err);
 
+/* Set the bit of each source so far in bits[0], and of each target in bits[1]. */
+GS_MUST_USE int gs_builder_mark_ends(struct gs_builder *b, uint64_t *bits[2], struct gs_err *err);
+
 GS_MUST_USE int gs_builder_time(struct gs_builder *b, uint32_t node, int64_t time,
                                 struct gs_err *err);
 

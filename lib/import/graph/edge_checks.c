@@ -64,18 +64,6 @@ struct sides {
     uint64_t *bits[2], words;
 };
 
-static int mark_sides(struct gs_edge *edges, size_t count, void *context, struct gs_err *err)
-{
-    const struct sides *s = context;
-
-    (void)err;
-    for (const struct gs_edge *e = edges; e < edges + count; e++) {
-        gs_bit_set(s->bits[0], e->source);
-        gs_bit_set(s->bits[1], e->target);
-    }
-    return 0;
-}
-
 /* The caller frees bits[0]. */
 static int find_sides(struct sides *s, struct gs_builder *b, struct gs_err *err)
 {
@@ -83,7 +71,7 @@ static int find_sides(struct sides *s, struct gs_builder *b, struct gs_err *err)
     if (!(s->bits[0] = gs_zalloc(2 * s->words, sizeof(uint64_t), err)))
         return -1;
     s->bits[1] = s->bits[0] + s->words;
-    return gs_builder_visit_edges(b, mark_sides, s, false, err);
+    return gs_builder_mark_ends(b, s->bits, err);
 }
 
 /* Whether the first row could count what follows: nodes and edges, a matrix's rows, columns and

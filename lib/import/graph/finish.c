@@ -1,6 +1,5 @@
 /* The last step of building a graph: nodes get their final numbers and names. */
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "base/bits.h"
 #include "base/memory_limit.h"
@@ -57,15 +56,12 @@ static int sort_nodes(struct gs_builder *b, struct gs_graph *g, struct gs_err *e
 
 static int name_rows(struct gs_builder *b, struct gs_graph *g, struct gs_err *err)
 {
-    char id[24];
     int rc = 0;
 
     g->node_names = b->node_names;
     b->node_names = (struct gs_names){ 0 };
-    for (uint64_t v = g->node_names.count; rc == 0 && b->nodes.first > 0 && v < g->nodes; v++) {
-        snprintf(id, sizeof id, "%" PRIu64, v + b->nodes.first);
-        rc = gs_names_add(&g->node_names, id, strlen(id), err);
-    }
+    for (uint64_t v = g->node_names.count; rc == 0 && b->nodes.first > 0 && v < g->nodes; v++)
+        rc = gs_names_put_number(&g->node_names, v + b->nodes.first, err);
     return rc;
 }
 

@@ -132,12 +132,19 @@ static int refuse_source(const struct gs_source *source, struct gs_err *err)
     };
 
     for (size_t i = 0; i < GS_COUNT(others); i++)
-        if (gs_source_find(source, others[i].pattern, 0) != GS_NO_NAME)
+        if (gs_source_has(source, others[i].pattern))
             return gs_fail(err, "%s: holds %s", source->name, others[i].description);
     return gs_fail(err,
                    "%s: is in no layout of a whole data set; name its files with --edges, "
                    "--features and --labels",
                    source->name);
+}
+
+static bool matches(const struct gs_graph_layout *l, const struct gs_source *source)
+{
+    return l->matches ? l->matches(source)
+                      : gs_source_has(source, l->files[0]) &&
+                            (!l->files[1] || gs_source_has(source, l->files[1]));
 }
 
 int gs_builder_read_all(struct gs_builder *b, struct gs_source *source, struct gs_err *err)
@@ -148,7 +155,7 @@ int gs_builder_read_all(struct gs_builder *b, struct gs_source *source, struct g
     if (p->edges || (source->single && !gs_distdgl_layout.matches(source)) ||
         gs_scipy_format.matches(&(struct gs_graph_input){ .source = source }))
         return read_loose(b, source, err);
-    while (!(*layout)->matches(source))
+    while (!matches(*layout, source))
         if (!*++layout)
             return refuse_source(source, err);
     if (p->features || p->labels || (gs_pack_has_sets(p) && !p->link_split) || p->edge_columns ||

@@ -6,6 +6,7 @@
 
 /* A folder or archive that holds a complete data set. */
 struct gs_graph_layout {
+    const char *files[2]; /* patterns that it has files for; or, if that is not enough: */
     bool (*matches)(const struct gs_source *source);
     int (*read)(struct gs_builder *b, struct gs_source *source, struct gs_err *err);
     bool has_columns; /* it takes --label-column and --feature-columns */

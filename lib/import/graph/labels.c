@@ -111,11 +111,9 @@ int gs_builder_label_row(struct gs_builder *b, uint32_t node, const struct gs_ro
         return gs_fail(err, "a second row for one node in a matrix of labels; see --id-column "
                             "and --label-column");
     for (uint32_t c = 0; c < b->targets.width; c++)
-        if (read_cell(b, node, c, r->table, gs_table_field(r->table, r->labels[c]), err) < 0) {
-            gs_err_prefix(err, "column %zu%s", r->labels[c] + 1,
-                          b->by_position ? "" : " (see --label-column and --header)");
-            return -1;
-        }
+        if (read_cell(b, node, c, r->table, gs_table_field(r->table, r->labels[c]), err) < 0)
+            return gs_fail_at(err, "column %zu%s", r->labels[c] + 1,
+                              b->by_position ? "" : " (see --label-column and --header)");
     return 0;
 }
 
@@ -168,10 +166,8 @@ int gs_builder_label_array(struct gs_builder *b, struct gs_npy *a, struct gs_err
 
         if (gs_npy_text(a, &cell, err) < 0)
             return -1;
-        if (read_cell(b, node, class, NULL, cell, err) < 0) {
-            gs_err_prefix(err, "%s: row %" PRIu32 " (from 0)", a->name, node);
-            return -1;
-        }
+        if (read_cell(b, node, class, NULL, cell, err) < 0)
+            return gs_fail_at(err, "%s: row %" PRIu32 " (from 0)", a->name, node);
     }
     return 0;
 }
@@ -374,7 +370,7 @@ static int name_classes(const struct gs_builder *b, struct gs_graph *g, struct g
             rc = gs_fail(err, "%s: the label %" PRIu64 " has no name; class_names count from 0",
                          b->node_file, label);
         if (rc == 0)
-            rc = gs_names_add(&g->class_names, name, strlen(name), err);
+            rc = gs_names_put(&g->class_names, name, err);
     }
     gs_names_free(&labels);
     return rc;

@@ -35,8 +35,7 @@ static int set_headers(struct gs_builder *b, const char *option, const char *lis
     static const char *const names[GS_INPUT_KINDS] = { "features,all", "labels,all", "edges,all",
                                                        "sets,all" };
 
-    for (; list; list = *list ? list + 1 : NULL) {
-        const struct gs_field name = { list, strcspn(list, ",") };
+    for (struct gs_field name; gs_list_next(&list, &name);) {
 
         if (!gs_field_among(name, "edges,features,labels,sets,all"))
             return gs_fail_usage(err, "%s takes edges, features, labels, sets or all, not '%.*s'",
@@ -44,7 +43,6 @@ static int set_headers(struct gs_builder *b, const char *option, const char *lis
         for (int kind = 0; kind < GS_INPUT_KINDS; kind++)
             if (gs_field_among(name, names[kind]))
                 b->dialects[kind].header = choice;
-        list += name.length;
     }
     return 0;
 }

@@ -118,6 +118,21 @@ int gs_builder_open(struct gs_stream **in, struct gs_source *source, const char 
     return gs_source_read(in, source, file, err);
 }
 
+int gs_builder_table(struct gs_builder *b, struct gs_source *source, const char *pattern,
+                     int (*read)(struct gs_builder *, struct gs_table *, struct gs_err *),
+                     struct gs_err *err)
+{
+    struct gs_table t = { 0 };
+    struct gs_stream *in;
+    const bool failed = gs_builder_open(&in, source, pattern, err) < 0 ||
+                        gs_table_open(&t, in, &b->dialects[GS_INPUT_EDGES], err) < 0 ||
+                        read(b, &t, err) < 0;
+
+    gs_table_close(&t);
+    gs_stream_free(in);
+    return failed ? -1 : 0;
+}
+
 int gs_builder_open_archive(struct gs_source **inner, struct gs_source *source, const char *pattern,
                             struct gs_err *err)
 {

@@ -38,7 +38,13 @@ GS_MUST_USE int gs_builder_nodes_of(struct gs_builder *b, struct gs_npy *a, uint
 GS_MUST_USE int gs_builder_open(struct gs_stream **in, struct gs_source *source,
                                 const char *pattern, struct gs_err *err);
 
-/* Likewise for an archive inside the source. */
+/* Call `read` on such a file, as a table in the dialect of edges. */
+GS_MUST_USE int
+gs_builder_table(struct gs_builder *b, struct gs_source *source, const char *pattern,
+                 int (*read)(struct gs_builder *, struct gs_table *, struct gs_err *),
+                 struct gs_err *err);
+
+/* As gs_builder_open, for an archive inside the source. */
 GS_MUST_USE int gs_builder_open_archive(struct gs_source **inner, struct gs_source *source,
                                         const char *pattern, struct gs_err *err);
 

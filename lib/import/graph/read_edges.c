@@ -4,6 +4,7 @@
 
 #include "base/bits.h"
 #include "base/memory_limit.h"
+#include "base/text.h"
 #include "import/graph/edge_checks.h"
 #include "import/graph/read.h"
 #include "io/column_names.h"
@@ -70,22 +71,9 @@ int gs_edge_table_ends(const struct gs_table *t, const char *given, size_t ends[
     return t->header.count > 0;
 }
 
-static int note_unused(struct gs_builder *b, const struct gs_table *t, const size_t ends[2],
-                       struct gs_err *err)
+static bool is_no_end(size_t column, const void *ends)
 {
-    bool *unused = gs_alloc(t->columns, sizeof *unused, err);
-    char list[200];
-
-    if (!unused)
-        return -1;
-    for (size_t c = 0; c < t->columns; c++)
-        unused[c] = c != ends[0] && c != ends[1];
-    gs_table_list(t, unused, list, sizeof list);
-    if (*list)
-        gs_builder_note(b, "edges from columns %zu and %zu of %zu, without %s", ends[0] + 1,
-                        ends[1] + 1, t->columns, list);
-    free(unused);
-    return 0;
+    return column != ((const size_t *)ends)[0] && column != ((const size_t *)ends)[1];
 }
 
 /* "007" is a name of its own. */
@@ -102,16 +90,6 @@ static int look_up(struct gs_edge *edges, size_t count, void *nodes, struct gs_e
         if (gs_ids_integer(nodes, e->source, &e->source, err) < 0 ||
             gs_ids_integer(nodes, e->target, &e->target, err) < 0)
             return -1;
-    return 0;
-}
-
-static int mark_ends(struct gs_edge *edges, size_t count, void *used, struct gs_err *err)
-{
-    (void)err;
-    for (const struct gs_edge *e = edges; e < edges + count; e++) {
-        gs_bit_set(used, e->source);
-        gs_bit_set(used, e->target);
-    }
     return 0;
 }
 
@@ -132,12 +110,8 @@ static int close_gaps(struct gs_builder *b, struct gs_numbered_set *used, struct
     int rc = gs_memory_for_buffers(&(uint64_t){ 0 }, bytes, err);
 
     for (uint64_t w = 0; rc == 0 && w < used->n_words; w++)
-        for (uint64_t bits = used->words[w]; rc == 0 && bits; bits &= bits - 1) {
-            char id[24];
-
-            snprintf(id, sizeof id, "%" PRIu64, 64 * w + (uint64_t)__builtin_ctzll(bits));
-            rc = gs_names_add(&b->node_names, id, strlen(id), err);
-        }
+        for (uint64_t bits = used->words[w]; rc == 0 && bits; bits &= bits - 1)
+            rc = gs_names_put_number(&b->node_names, 64 * w + (uint64_t)__builtin_ctzll(bits), err);
     return rc < 0 ? -1 : gs_builder_visit_edges(b, rank_ends, used, true, err);
 }
 
@@ -147,7 +121,7 @@ static int renumber(struct gs_builder *b, uint64_t bound, struct gs_err *err)
     int rc = -1;
 
     if (gs_numbered_set_init(&used, bound, err) == 0 &&
-        gs_builder_visit_edges(b, mark_ends, used.words, false, err) == 0) {
+        gs_builder_mark_ends(b, (uint64_t *[]){ used.words, used.words }, err) == 0) {
         b->nodes.state = GS_IDS_ROWS;
         b->nodes.count = gs_numbered_set_close(&used);
         rc = b->nodes.count < bound ? close_gaps(b, &used, err) : 0;
@@ -211,10 +185,14 @@ static int read_table(struct gs_builder *b, struct gs_table *t, struct gs_err *e
 {
     const uint32_t known = b->nodes.count;
     size_t ends[2] = { 0, 1 };
+    char list[200];
     const int named = t->sample_rows > 0 ? gs_edge_table_ends(t, b->p->edge_columns, ends, err) : 1;
 
-    if (named < 0 || note_unused(b, t, ends, err) < 0)
+    if (named < 0)
         return -1;
+    if (*gs_table_list(t, is_no_end, ends, list, sizeof list))
+        gs_builder_note(b, "edges from columns %zu and %zu of %zu, without %s", ends[0] + 1,
+                        ends[1] + 1, t->columns, list);
     int rc = is_only_file(b) && b->p->two_sided != GS_YES ? read_numbered(b, t, ends, err)
                                                           : gs_table_next(t, err);
 
@@ -227,7 +205,7 @@ static int read_table(struct gs_builder *b, struct gs_table *t, struct gs_err *e
             return -1;
     }
     if (rc < 0 && t->uneven && t->header.count == 0 && !b->by_position)
-        snprintf(err->text + strlen(err->text), sizeof err->text - strlen(err->text), OR_LISTS);
+        gs_catf(err->text, sizeof err->text, OR_LISTS);
     return rc < 0 || gs_check_edge_table(b, t, ends, named, err) < 0
                ? -1
                : gs_builder_close_edges(b, t->name, known, err);

@@ -61,7 +61,7 @@ static bool is_misordered(const struct gs_triples_reader *r, const struct usage 
         return false;
     for (uint32_t i = 0; i < kg->relations; i++) {
         const char *name = r->ids ? NULL : gs_name(&kg->relation_names, i);
-        const uint32_t entity = name ? gs_names_find(&kg->entity_names, name, strlen(name)) : i;
+        const uint32_t entity = name ? gs_names_get(&kg->entity_names, name) : i;
 
         shared += gs_bit(u->relations, i) && entity < kg->entities && gs_bit(larger, entity);
     }
@@ -87,9 +87,7 @@ static int check_usage(const struct gs_triples_reader *r, struct gs_err *err)
                     " relations suggest that their column holds entities; if so, give --columns",
                     relations);
     }
-    free(u.heads);
-    free(u.relations);
-    free(u.tails);
+    GS_FREE(u.heads, u.relations, u.tails);
     return rc;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/memory_limit.h"
 #include "base/message.h"
+#include "base/text.h"
 #include "dataset/triples_split.h"
 #include "dataset/triples_write.h"
 #include "import/triples/check.h"
@@ -40,9 +41,9 @@ static int parse_format(struct job *job, struct gs_err *err)
     if (!format || strcmp(format, "built_in") == 0)
         return 0;
     job->own_format = true;
-    job->reader.ids = strncmp(format, "raw_", strlen("raw_")) != 0;
+    job->reader.ids = !gs_starts_with(format, "raw_");
     format += job->reader.ids ? 0 : strlen("raw_");
-    for (size_t i = 0; strncmp(format, "udd_", strlen("udd_")) == 0 && i < GS_COUNT(orders); i++)
+    for (size_t i = 0; gs_starts_with(format, "udd_") && i < GS_COUNT(orders); i++)
         if (strcmp(format + strlen("udd_"), orders[i]) == 0)
             job->reader.order = orders[i];
     if (job->reader.order)

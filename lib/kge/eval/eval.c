@@ -97,7 +97,7 @@ static int read_candidates(struct job *job, struct gs_err *err)
 {
     struct gs_names names = { 0 };
     uint64_t *found = NULL;
-    int rc = gs_comm_agree(gs_name_list_read(&names, job->p->candidates, err), err);
+    int rc = gs_comm_agree(gs_name_list_read(&names, job->p->candidates, false, err), err);
 
     if (rc == 0 && (gs_names_index(&job->share.entity_names, err) < 0 ||
                     !(found = gs_alloc(names.count, sizeof *found, err)) ||

@@ -1,7 +1,6 @@
 #include "kge/eval/rank.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/message.h"
 #include "base/sort.h"
@@ -276,7 +275,7 @@ static int gather_window(struct pass *p, const struct placed **next, struct gs_e
         count++;
     *next += count;
     if (gs_comm_starts(starts, count) != p->size)
-        return gs_everywhere(gs_fail(err, "the data set gives two triples one position"), err);
+        return gs_fail_everywhere(err, "the data set gives two triples one position");
     for (uint64_t i = 0; i < count; i++)
         p->window[starts[gs_rank()] + i] = (struct windowed){ p->triples->triples.at[own[i].index],
                                                               (uint32_t)(own[i].place - p->first) };
@@ -327,15 +326,7 @@ int gs_kge_rank(struct gs_kge_ranker *r, enum gs_split split, uint64_t most,
     r->showed_progress = p->bar.shown > p->bar.started;
     gs_retrieval_space_free(&p->space);
     gs_kge_fetch_free(&p->fetch);
-    gs_buffer_free((void *)p->composed.batch.examples);
-    gs_buffer_free(p->composed.queries);
-    gs_buffer_free(p->composed.relations);
-    free(p->known.at);
-    free(p->order.at);
-    free(p->drawn);
-    free(p->rank_starts);
-    free(p->window);
-    free(p->ranked);
-    free(p);
+    GS_BUFFERS_FREE((void *)p->composed.batch.examples, p->composed.queries, p->composed.relations);
+    GS_FREE(p->known.at, p->order.at, p->drawn, p->rank_starts, p->window, p->ranked, p);
     return rc;
 }

@@ -1,18 +1,106 @@
 #include "kge/query/query.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
+#include <strings.h>
 
 #include "base/message.h"
 #include "base/sort.h"
+#include "base/text.h"
 #include "io/lines.h"
 #include "io/name_list.h"
 #include "kernel/kernel.h"
 #include "kge/load.h"
-#include "kge/query/lookup.h"
+#include "kge/weights.h"
 #include "nn/retrieval.h"
+#include "shard/files.h"
+
+enum { SUGGESTIONS = 3, FAR = 1000 };
+
+/* Less is nearer. Another case comes first, then one slip, then names that contain the one given.
+ */
+static uint32_t dissimilarity(const char *given, const char *name)
+{
+    const size_t length = strlen(given), other = strlen(name);
+    const size_t slips = gs_max(1, length / 3);
+
+    if (strcasecmp(given, name) == 0)
+        return 0;
+    if (length >= 3 && strcasestr(name, given))
+        return other == length + 1 ? 1 : 3;
+    if (gs_max(length, other) - gs_min(length, other) > slips)
+        return FAR;
+    const uint32_t distance = gs_edit_distance(given, name);
+
+    return distance <= slips + 1 && distance < length ? 2 * distance : FAR;
+}
+
+static void suggest(char *text, size_t size, const struct gs_names *names, const char *given)
+{
+    struct {
+        uint32_t id, dissimilarity;
+    } best[SUGGESTIONS + 1];
+    size_t count = 0;
+
+    for (uint32_t id = 0; id < names->count; id++) {
+        const uint32_t r = dissimilarity(given, gs_name(names, id));
+        size_t at = count;
+
+        if (r == FAR)
+            continue;
+        for (; at > 0 && best[at - 1].dissimilarity > r; at--)
+            best[at] = best[at - 1];
+        best[at].id = id;
+        best[at].dissimilarity = r;
+        count = gs_min(count + 1, SUGGESTIONS);
+    }
+    for (size_t i = 0; i < count; i++)
+        gs_catf(text, size, "%s'%.100s'%s",
+                i == 0          ? "; did you mean "
+                : i + 1 < count ? ", "
+                                : " or ",
+                gs_name(names, best[i].id), i + 1 == count ? "?" : "");
+}
+
+/* The id of an entity or relation; where the model has no names, its digits are its name. The
+ * message for an unknown name suggests the nearest. The model's names must be indexed. */
+static int look_up(const struct gs_kge_weights *w, enum gs_embedding_id table, const char *name,
+                   uint32_t *id, struct gs_err *err)
+{
+    const char *noun = gs_kge_tensor(&w->model, table).name;
+    const struct gs_names *names = &w->names[table];
+    char advice[512] = "";
+    uint64_t number;
+
+    if (names->count == 0) {
+        if (!gs_parse_u64(name, &number) || number >= gs_kge_weights_count(w, table))
+            return gs_fail(err, "no %s '%.200s': ids run from 0 to %" PRIu32, noun, name,
+                           gs_kge_weights_count(w, table) - 1);
+        *id = (uint32_t)number;
+        return 0;
+    }
+    if ((*id = gs_names_get(names, name)) != GS_NO_NAME)
+        return 0;
+    suggest(advice, sizeof advice, names, name);
+    return gs_fail(err, "no %s '%.200s'%s", noun, name, advice);
+}
+
+/* Likewise for each line of a file. The caller frees *ids, even after failure. */
+static int look_up_file(const struct gs_kge_weights *w, enum gs_embedding_id table,
+                        const char *path, uint32_t **ids, uint32_t *count, struct gs_err *err)
+{
+    struct gs_names names = { 0 };
+    int rc = gs_name_list_read(&names, path, false, err);
+
+    *count = names.count;
+    if (rc == 0 && !(*ids = gs_alloc(names.count, sizeof **ids, err)))
+        rc = -1;
+    for (uint32_t i = 0; rc == 0 && i < names.count; i++)
+        if (look_up(w, table, gs_name(&names, i), &(*ids)[i], err) < 0)
+            rc = gs_fail_in(err, gs_input_name(path));
+    gs_names_free(&names);
+    return rc;
+}
 
 enum mode { ALL, TRIPLET_WISE, BATCH_HEAD, BATCH_REL, BATCH_TAIL, PAIRWISE, BATCH_LEFT };
 
@@ -181,15 +269,15 @@ static int make_list(const struct session *s, struct question *q, enum gs_kge_co
     struct gs_kge_id_list *list = &q->search.lists[column];
 
     if (given->file) {
-        const int rc = gs_kge_look_up_file(&s->weights, table, given->file, &q->files[column],
-                                           &list->count, err);
+        const int rc =
+            look_up_file(&s->weights, table, given->file, &q->files[column], &list->count, err);
 
         list->ids = q->files[column];
         return rc;
     }
     if (!is_open(given)) {
         *list = (struct gs_kge_id_list){ &q->singles[column], 1 };
-        return gs_kge_look_up(&s->weights, table, given->name, &q->singles[column], err);
+        return look_up(&s->weights, table, given->name, &q->singles[column], err);
     }
     if (q->search.pairs && column == GS_AT_RELATION)
         *list = (struct gs_kge_id_list){ NULL, 1 };
@@ -351,8 +439,8 @@ static int read_candidates(struct session *s, struct gs_err *err)
 {
     uint32_t listed;
 
-    if (gs_kge_look_up_file(&s->weights, GS_ENTITY_TABLE, s->p->candidates, &s->candidates, &listed,
-                            err) < 0)
+    if (look_up_file(&s->weights, GS_ENTITY_TABLE, s->p->candidates, &s->candidates, &listed, err) <
+        0)
         return -1;
     s->n_candidates = (uint32_t)gs_sort_distinct(s->candidates, listed);
     return 0;

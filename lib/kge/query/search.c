@@ -204,8 +204,6 @@ int gs_kge_search(const struct gs_kge_search *s, struct gs_kge_hit **hits, uint6
         qsort(*hits + g * job.k, job.sizes[g], sizeof **hits, best_first);
         memmove(*hits + *count, *hits + g * job.k, job.sizes[g] * sizeof **hits);
     }
-    free(job.sizes);
-    free(job.scoring.scores);
-    free(job.composed.queries);
+    GS_FREE(job.sizes, job.scoring.scores, job.composed.queries);
     return rc;
 }

@@ -27,10 +27,8 @@ static int read_npy_labels(struct gs_central *c, struct gs_npy *a, struct gs_err
     for (uint64_t i = 0; i < a->count; i++) {
         if (gs_npy_text(a, &label, err) < 0)
             return -1;
-        if (gs_central_add_label(c, label, err) < 0) {
-            gs_err_prefix(err, "%s: row %" PRIu64, a->name, i);
-            return -1;
-        }
+        if (gs_central_add_label(c, label, err) < 0)
+            return gs_fail_at(err, "%s: row %" PRIu64, a->name, i);
     }
     return 0;
 }

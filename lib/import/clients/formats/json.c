@@ -57,12 +57,6 @@ static int misplaced(struct reader *r, const char *what)
     return gs_fail(r->err, "has %s where %s should be", what, expected[r->place]);
 }
 
-static bool passes_over(const struct reader *r)
-{
-    return r->skipping || (r->place == TOP && r->section == OTHER) ||
-           (r->place == RECORD && !r->wanted);
-}
-
 static int ragged(struct reader *r)
 {
     return gs_fail(r->err, "a sample is not a rectangular array of numbers, or a list of words");
@@ -136,8 +130,6 @@ static int scalar(struct reader *r, struct gs_field text, bool is_number)
 
     if (r->place == SAMPLE)
         return add_value(r, text, is_number);
-    if (passes_over(r))
-        return 0;
     if (r->place == USERS)
         return gs_staging_list(r->staging, text, r->err);
     if (r->place == COUNTS)
@@ -231,67 +223,35 @@ static int take_key(struct reader *r, struct gs_field key)
     return gs_staging_name(r->staging, key, r->err);
 }
 
-/* yajl's callbacks, which go on while they return true. */
-
-static int on_null(void *context)
+static int visit(void *reader, enum gs_json_token token, struct gs_field text)
 {
-    struct reader *r = context;
+    struct reader *r = reader;
+    const bool opens = token == GS_JSON_OBJECT || token == GS_JSON_LIST,
+               closes = token == GS_JSON_OBJECT_END || token == GS_JSON_LIST_END;
+    const bool unwanted =
+        (r->place == TOP && r->section == OTHER) || (r->place == RECORD && !r->wanted);
 
-    return passes_over(r) || r->place == TOP || misplaced(r, "null") == 0;
-}
-
-static int on_boolean(void *context, int value)
-{
-    return scalar(context, gs_field(value ? "1" : "0"), true) == 0;
-}
-
-static int on_number(void *context, const char *text, size_t length)
-{
-    return scalar(context, (struct gs_field){ text, length }, true) == 0;
-}
-
-static int on_string(void *context, const unsigned char *text, size_t length)
-{
-    return scalar(context, (struct gs_field){ (const char *)text, length }, false) == 0;
-}
-
-static int on_key(void *context, const unsigned char *text, size_t length)
-{
-    struct reader *r = context;
-
-    return r->skipping || take_key(r, (struct gs_field){ (const char *)text, length }) == 0;
-}
-
-static int on_object(void *context)
-{
-    struct reader *r = context;
-
-    return passes_over(r) ? ++r->skipping > 0 : open_object(r) == 0;
-}
-
-static int on_object_end(void *context)
-{
-    struct reader *r = context;
-
-    if (r->skipping)
-        r->skipping--;
-    else
+    if (r->skipping || (unwanted && !closes && token != GS_JSON_KEY)) {
+        r->skipping = r->skipping + opens - closes;
+        return 0;
+    }
+    switch (token) {
+    case GS_JSON_NULL:
+        return r->place == TOP ? 0 : misplaced(r, "null");
+    case GS_JSON_KEY:
+        return take_key(r, text);
+    case GS_JSON_OBJECT:
+        return open_object(r);
+    case GS_JSON_OBJECT_END:
         r->place = r->place == RECORD ? TABLE : TOP;
-    return true;
-}
-
-static int on_list(void *context)
-{
-    struct reader *r = context;
-
-    return passes_over(r) ? ++r->skipping > 0 : open_list(r) == 0;
-}
-
-static int on_list_end(void *context)
-{
-    struct reader *r = context;
-
-    return r->skipping ? r->skipping-- > 0 : close_list(r) == 0;
+        return 0;
+    case GS_JSON_LIST:
+        return open_list(r);
+    case GS_JSON_LIST_END:
+        return close_list(r);
+    default:
+        return scalar(r, text, token != GS_JSON_STRING);
+    }
 }
 
 static bool is_utf16(struct gs_field start)
@@ -302,15 +262,6 @@ static bool is_utf16(struct gs_field start)
 
 static int read_json(struct gs_staging *p, struct gs_stream *in, struct gs_err *err)
 {
-    static const yajl_callbacks callbacks = { .yajl_null = on_null,
-                                              .yajl_boolean = on_boolean,
-                                              .yajl_number = on_number,
-                                              .yajl_string = on_string,
-                                              .yajl_start_map = on_object,
-                                              .yajl_map_key = on_key,
-                                              .yajl_end_map = on_object_end,
-                                              .yajl_start_array = on_list,
-                                              .yajl_end_array = on_list_end };
     struct reader r = { .staging = p, .err = err };
     struct gs_field start;
 
@@ -319,16 +270,14 @@ static int read_json(struct gs_staging *p, struct gs_stream *in, struct gs_err *
     if (is_utf16(start))
         return gs_fail(err, "%s: is UTF-16, but JSON must be UTF-8; convert it with iconv",
                        gs_stream_name(in));
-    int rc = gs_json_read(in, &callbacks, &r, err) < 0 ? gs_staging_blame(p, err) : 0;
+    int rc = gs_json_read(in, false, visit, &r, err) < 0 ? gs_staging_blame(p, err) : 0;
 
     if (rc == 0 && !r.has_users)
         rc = gs_fail(err, "%s: has no list called users", gs_stream_name(in));
     if (rc == 0 && *r.other_key && p->spools[GS_SIDE_Y].size == 0)
         gs_warn("%s: has no labels; if they are under '%s', call that y", gs_stream_name(in),
                 r.other_key);
-    free(r.user.at);
-    free(r.values.at);
-    free(r.text.at);
+    GS_FREE(r.user.at, r.values.at, r.text.at);
     return rc;
 }
 

@@ -50,8 +50,7 @@ static int plan_targets(struct reader *r, struct gs_err *err)
     if (gs_names_index(&r->table.header, err) < 0)
         return -1;
     for (uint32_t i = 0; r->table.header.count && i < gs_min(known->count, roles->n_labels); i++) {
-        const uint32_t column =
-            gs_names_find(&r->table.header, gs_name(known, i), strlen(gs_name(known, i)));
+        const uint32_t column = gs_names_get(&r->table.header, gs_name(known, i));
 
         if (column == GS_NO_NAME || roles->of[column] != GS_ROLE_LABEL)
             return gs_fail(err,

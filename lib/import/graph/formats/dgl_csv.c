@@ -10,11 +10,6 @@
 
 #define META "meta.yaml"
 
-static bool matches(const struct gs_source *source)
-{
-    return gs_source_find(source, META, 0) != GS_NO_NAME;
-}
-
 static const char *setting(const struct gs_dict *meta, const char *key, const char *otherwise)
 {
     const char *value = gs_dict_get(meta, key);
@@ -204,10 +199,8 @@ static int read_typed(struct gs_builder *b, struct gs_source *source, const stru
 {
     struct gs_typed_builder *typed = b->typed;
 
-    if (declare(typed, meta, err) < 0) {
-        gs_err_prefix(err, "%s: " META, source->name);
-        return -1;
-    }
+    if (declare(typed, meta, err) < 0)
+        return gs_fail_at(err, "%s: " META, source->name);
     int rc = gs_typed_apply_options(typed, err);
 
     for (uint32_t i = 0; rc == 0 && i < typed->n_types; i++)
@@ -253,6 +246,6 @@ static int read_layout(struct gs_builder *b, struct gs_source *source, struct gs
     return failed ? -1 : 0;
 }
 
-const struct gs_graph_layout gs_dgl_csv_layout = { .matches = matches,
+const struct gs_graph_layout gs_dgl_csv_layout = { .files = { META },
                                                    .read = read_layout,
                                                    .has_columns = true };

@@ -11,11 +11,12 @@
 #include "import/graph/formats/dgl_file.h"
 
 #include <errno.h>
-#include <math.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "io/float16.h"
 
 #define ARRAY UINT64_C(0xDD5E40F096B4A13F)
 #define TENSORS UINT64_C(0xDD5A9FBE3FA2443F)
@@ -48,17 +49,6 @@ int64_t gs_dgl_integer(const struct gs_dgl_tensor *t, uint64_t i)
     return (int64_t)((bits ^ sign) - sign);
 }
 
-static double from_half(uint64_t bits)
-{
-    const int exponent = (int)(bits >> 10 & 31);
-    const double fraction = (double)(bits & 1023);
-    const double size = exponent == 31 ? (fraction != 0 ? NAN : INFINITY)
-                        : exponent     ? ldexp(1024 + fraction, exponent - 25)
-                                       : ldexp(fraction, -24);
-
-    return bits >> 15 ? -size : size;
-}
-
 double gs_dgl_real(const struct gs_dgl_tensor *t, uint64_t i)
 {
     const uint64_t bits = load(t->bytes + i * t->item_size, t->item_size);
@@ -69,7 +59,7 @@ double gs_dgl_real(const struct gs_dgl_tensor *t, uint64_t i)
     if (gs_dgl_has_integers(t))
         return (double)gs_dgl_integer(t, i);
     if (t->type == GS_DGL_FLOAT && t->item_size == 2)
-        return from_half(bits);
+        return gs_from_float16((uint16_t)bits);
     memcpy(&wide, &bits, sizeof wide);
     memcpy(&single, &word, sizeof single);
     return t->item_size == sizeof wide ? wide : single;
@@ -77,7 +67,7 @@ double gs_dgl_real(const struct gs_dgl_tensor *t, uint64_t i)
 
 const struct gs_dgl_tensor *gs_dgl_find(const struct gs_dgl_tensors *t, const char *name)
 {
-    const uint32_t number = gs_names_find(&t->names, name, strlen(name));
+    const uint32_t number = gs_names_get(&t->names, name);
 
     return number == GS_NO_NAME ? NULL : &t->tensors.at[number];
 }

@@ -64,10 +64,9 @@ static bool matches(const struct gs_source *source)
 {
     if (source->single)
         return is_named_json(source);
-    return gs_source_find(source, "*.json", 0) != GS_NO_NAME &&
-           (gs_source_find(source, "part*/graph.dgl", 0) != GS_NO_NAME ||
-            gs_source_find(source, "part*/node_feat.dgl", 0) != GS_NO_NAME ||
-            gs_source_find(source, "part*/" GRAPHBOLT, 0) != GS_NO_NAME);
+    return gs_source_has(source, "*.json") && (gs_source_has(source, "part*/graph.dgl") ||
+                                               gs_source_has(source, "part*/node_feat.dgl") ||
+                                               gs_source_has(source, "part*/" GRAPHBOLT));
 }
 
 static int parse_json(yajl_val *tree, struct gs_source *source, uint32_t file, struct gs_err *err)
@@ -463,10 +462,7 @@ static int read_folder(struct gs_builder *b, struct gs_source *source, const cha
                         read_nodes(&r, err) < 0 || read_edges(&r, err) < 0;
 
     yajl_tree_free(r.tree);
-    free(r.nodes.ranges);
-    free(r.edges.ranges);
-    free(r.ends);
-    free(r.data);
+    GS_FREE(r.nodes.ranges, r.edges.ranges, r.ends, r.data);
     return failed ? -1 : 0;
 }
 

@@ -291,10 +291,8 @@ int gs_distdgl_read_nodes(struct gs_type_input *type, const struct gs_dgl_file *
         return gs_fail(err, "%s: has other tensors for %s than an earlier part", file->name,
                        type->name);
     for (uint32_t row = 0; (n.ids || n.labels || n.times || n.width) && row < count; row++)
-        if (read_node(b, &n, first + row, row, err) < 0) {
-            gs_err_prefix(err, "%s: row %" PRIu32 " of %s", file->name, row, type->name);
-            return -1;
-        }
+        if (read_node(b, &n, first + row, row, err) < 0)
+            return gs_fail_at(err, "%s: row %" PRIu32 " of %s", file->name, row, type->name);
     return 0;
 }
 

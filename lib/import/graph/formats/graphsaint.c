@@ -15,11 +15,6 @@ struct reader {
     enum gs_split set;
 };
 
-static bool matches(const struct gs_source *source)
-{
-    return gs_source_find(source, "adj_full.npz", 0) != GS_NO_NAME;
-}
-
 static int class_key(struct reader *r, struct gs_field id)
 {
     r->flags = 0;
@@ -67,79 +62,29 @@ static int role_value(struct reader *r, struct gs_field id)
                : gs_builder_add_to_set(r->b, r->node, r->set, r->err);
 }
 
-/* yajl's callbacks, which go on while they return true. */
-
-static int fail_shape(void *context)
+static int visit(void *reader, enum gs_json_token token, struct gs_field text)
 {
-    struct reader *r = context;
+    struct reader *r = reader;
+    const bool opens = token == GS_JSON_OBJECT || token == GS_JSON_LIST;
 
-    return gs_fail(r->err, "is not one object of numbers or of lists of them") == 0;
-}
-
-static int on_number(void *context, const char *text, size_t length)
-{
-    struct reader *r = context;
-
-    if (r->depth == 0 || memchr(text, 0, length))
-        return fail_shape(r);
-    return r->value(r, (struct gs_field){ text, length }) == 0;
-}
-
-static int on_string(void *context, const unsigned char *text, size_t length)
-{
-    return on_number(context, (const char *)text, length);
-}
-
-static int on_boolean(void *context, int value)
-{
-    return on_number(context, value ? "1" : "0", 1);
-}
-
-static int on_key(void *context, const unsigned char *text, size_t length)
-{
-    struct reader *r = context;
-
-    return memchr(text, 0, length)
-               ? fail_shape(r)
-               : r->key(r, (struct gs_field){ (const char *)text, length }) == 0;
-}
-
-static int on_object(void *context)
-{
-    struct reader *r = context;
-
-    return r->depth++ == 0 || fail_shape(r);
-}
-
-static int on_list(void *context)
-{
-    struct reader *r = context;
-
-    return r->depth++ == 1 || fail_shape(r);
-}
-
-static int on_list_end(void *context)
-{
-    struct reader *r = context;
-
-    r->depth--;
-    return !r->list_end || r->list_end(r) == 0;
+    if (token == GS_JSON_NULL || memchr(text.text, 0, text.length) ||
+        (opens ? r->depth++ != (token == GS_JSON_LIST) : r->depth == 0))
+        return gs_fail(r->err, "is not one object of numbers or of lists of them");
+    if (token == GS_JSON_LIST_END) {
+        r->depth--;
+        return r->list_end ? r->list_end(r) : 0;
+    }
+    return opens || token == GS_JSON_OBJECT_END
+               ? 0
+               : (token == GS_JSON_KEY ? r->key : r->value)(r, text);
 }
 
 static int read_json(struct reader r, struct gs_source *source, const char *name)
 {
-    static const yajl_callbacks callbacks = { .yajl_null = fail_shape,
-                                              .yajl_boolean = on_boolean,
-                                              .yajl_number = on_number,
-                                              .yajl_string = on_string,
-                                              .yajl_start_map = on_object,
-                                              .yajl_map_key = on_key,
-                                              .yajl_start_array = on_list,
-                                              .yajl_end_array = on_list_end };
     struct gs_stream *in;
     int rc = gs_builder_open(&in, source, name, r.err);
 
-    if (rc == 0 && gs_json_read(in, &callbacks, &r, r.err) < 0)
+    if (rc == 0 && gs_json_read(in, false, visit, &r, r.err) < 0)
         rc = gs_fail_in(r.err, gs_stream_name(in));
     gs_stream_free(in);
     return rc;
@@ -168,9 +113,10 @@ static int read_layout(struct gs_builder *b, struct gs_source *source, struct gs
         gs_builder_file(b, source, features, GS_INPUT_FEATURES, GS_UNSPLIT, err) < 0 ||
         read_json(classes, source, "class_map.json") < 0)
         return -1;
-    if (gs_source_find(source, "adj_train.npz", 0) != GS_NO_NAME)
+    if (gs_source_has(source, "adj_train.npz"))
         gs_builder_note(b, "not used: adj_train.npz, so training sees all edges");
     return gs_builder_ignores_sets(b) ? 0 : read_json(roles, source, "role.json");
 }
 
-const struct gs_graph_layout gs_graphsaint_layout = { .matches = matches, .read = read_layout };
+const struct gs_graph_layout gs_graphsaint_layout = { .files = { "adj_full.npz" },
+                                                      .read = read_layout };

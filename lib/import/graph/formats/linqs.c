@@ -9,12 +9,6 @@
 #define CONTENT "*.content"
 #define CITES "*.cites"
 
-static bool matches(const struct gs_source *source)
-{
-    return gs_source_find(source, CITES, 0) != GS_NO_NAME &&
-           gs_source_find(source, CONTENT, 0) != GS_NO_NAME;
-}
-
 static int read_content(struct gs_builder *b, struct gs_table *t, struct gs_err *err)
 {
     char last[GS_NUMBER_SIZE];
@@ -95,4 +89,4 @@ static int read_layout(struct gs_builder *b, struct gs_source *source, struct gs
                : read_file(b, source, CITES, read_cites, err);
 }
 
-const struct gs_graph_layout gs_linqs_layout = { .matches = matches, .read = read_layout };
+const struct gs_graph_layout gs_linqs_layout = { .files = { CITES, CONTENT }, .read = read_layout };

@@ -28,8 +28,7 @@ static bool matches(const struct gs_graph_input *in)
 
 static int blame(const struct reader *r, struct gs_err *err)
 {
-    gs_err_prefix(err, "%s:%" PRIu64, r->matrix.name, r->rows.line);
-    return -1;
+    return gs_fail_at(err, "%s:%" PRIu64, r->matrix.name, r->rows.line);
 }
 
 /* Yields 1, 0 at the end, or -1. */

@@ -119,10 +119,8 @@ static int read_graph(struct gs_matrix_input *m, struct gs_row_reader *r, struct
     if (gs_matrix_start(m, err) < 0)
         return -1;
     while ((rc = gs_row_reader_next(r, err)) > 0)
-        if (!r->comment && read_node(m, &h, r, node++, &imbalance, err) < 0) {
-            gs_err_prefix(err, "%s:%" PRIu64, m->name, r->line);
-            return -1;
-        }
+        if (!r->comment && read_node(m, &h, r, node++, &imbalance, err) < 0)
+            return gs_fail_at(err, "%s:%" PRIu64, m->name, r->line);
     if (rc == 0 && (m->builder->n_edges % 2 || m->builder->n_edges / 2 != h.links))
         return gs_fail(err,
                        "%s: as a METIS file it declares %" PRIu64 " links, but lists %" PRIu64

@@ -1,7 +1,6 @@
 /* Graphs in NumPy's .npz: dense arrays under the usual names, or Shchur's sparse matrices. */
 #include <inttypes.h>
 
-#include "import/columns/schema_file.h"
 #include "import/graph/formats.h"
 #include "import/graph/formats/npz_members.h"
 
@@ -22,15 +21,6 @@ static int read_counted(struct gs_builder *b, struct gs_npz *z, struct gs_err *e
     if (gs_npz_integers(z, keys, &nodes, 1, err) < 0)
         return -1;
     return gs_builder_rows(b, (uint64_t)nodes, z->source->name, err);
-}
-
-static int read_schema(struct gs_builder *b, struct gs_npz *z, struct gs_err *err)
-{
-    const uint32_t file = gs_source_find(z->source, GS_SCHEMA_FILE, 0);
-
-    if (file != GS_NO_NAME)
-        z->used[file] = true;
-    return gs_schema_file_read(&b->schema, z->source, GS_SCHEMA_FILE, err);
 }
 
 static int read_graph(struct gs_builder *b, struct gs_npz *z, struct gs_err *err)
@@ -84,27 +74,21 @@ static int read_sets(struct gs_builder *b, struct gs_npz *z, struct gs_err *err)
     return 0;
 }
 
+static int read_arrays(struct gs_builder *b, struct gs_npz *z, struct gs_err *err)
+{
+    if (gs_npz_schema(b, z, GS_SCHEMA_FILE, err) < 0 || read_graph(b, z, err) < 0 ||
+        read_sets(b, z, err) < 0 || gs_npz_names(z, "class_names", &b->class_names, err) < 0 ||
+        (b->node_file && gs_npz_names(z, "node_names", &b->node_names, err) < 0))
+        return -1;
+    if (b->node_names.count > 0 && b->node_names.count != b->nodes.count)
+        return gs_fail(err, "%s: %" PRIu32 " node_names for %" PRIu32 " nodes", z->source->name,
+                       b->node_names.count, b->nodes.count);
+    return 0;
+}
+
 static int read_layout(struct gs_builder *b, struct gs_source *source, struct gs_err *err)
 {
-    struct gs_npz z = { source, gs_zalloc(source->paths.count, sizeof *z.used, err) };
-    int rc = -1;
-
-    b->by_position = true;
-    if (!z.used || gs_npz_switches(&z, b->p, err) < 0 || read_schema(b, &z, err) < 0 ||
-        read_graph(b, &z, err) < 0 || read_sets(b, &z, err) < 0 ||
-        gs_npz_names(&z, "class_names", &b->class_names, err) < 0 ||
-        (b->node_file && gs_npz_names(&z, "node_names", &b->node_names, err) < 0))
-        goto done;
-    if (b->node_names.count > 0 && b->node_names.count != b->nodes.count) {
-        gs_fail(err, "%s: %" PRIu32 " node_names for %" PRIu32 " nodes", source->name,
-                b->node_names.count, b->nodes.count);
-        goto done;
-    }
-    gs_npz_note_unused(b, &z);
-    rc = 0;
-done:
-    free(z.used);
-    return rc;
+    return gs_npz_read_layout(b, source, read_arrays, err);
 }
 
 const struct gs_graph_layout gs_npz_layout = { .matches = matches, .read = read_layout };

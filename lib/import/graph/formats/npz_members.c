@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/text.h"
+#include "import/columns/schema_file.h"
+
 struct gs_field gs_npz_key(const struct gs_source *source, uint32_t file)
 {
     const char *path = gs_name(&source->paths, file), *slash = strrchr(path, '/');
@@ -94,22 +97,32 @@ static int read_switch(struct gs_npz *z, const char *key, bool *option, struct g
     return 0;
 }
 
-int gs_npz_switches(struct gs_npz *z, struct gs_pack_graph_params *p, struct gs_err *err)
+int gs_npz_schema(struct gs_builder *b, struct gs_npz *z, const char *name, struct gs_err *err)
 {
-    if (read_switch(z, "directed", &p->directed, err) < 0 ||
-        read_switch(z, "multi_label", &p->columns.multi_label, err) < 0)
-        return -1;
-    return read_switch(z, "regression", &p->columns.regression, err);
+    if (gs_source_has(z->source, name))
+        z->used[gs_source_find(z->source, name, 0)] = true;
+    return gs_schema_file_read(&b->schema, z->source, name, err);
 }
 
-void gs_npz_note_unused(struct gs_builder *b, const struct gs_npz *z)
+int gs_npz_read_layout(struct gs_builder *b, struct gs_source *source,
+                       int (*read)(struct gs_builder *, struct gs_npz *, struct gs_err *),
+                       struct gs_err *err)
 {
+    struct gs_npz z = { source, gs_zalloc(source->paths.count, sizeof *z.used, err) };
     char list[200] = "";
 
-    for (uint32_t file = 0; file < z->source->paths.count; file++)
-        if (!z->used[file])
-            snprintf(list + strlen(list), sizeof list - strlen(list), "%s%.*s", *list ? ", " : "",
-                     GS_SHOW(gs_npz_key(z->source, file)));
+    b->by_position = true;
+    const bool failed = !z.used || read_switch(&z, "directed", &b->p->directed, err) < 0 ||
+                        read_switch(&z, "multi_label", &b->p->columns.multi_label, err) < 0 ||
+                        read_switch(&z, "regression", &b->p->columns.regression, err) < 0 ||
+                        read(b, &z, err) < 0;
+
+    for (uint32_t file = 0; !failed && file < source->paths.count; file++)
+        if (!z.used[file])
+            gs_catf(list, sizeof list, "%s%.*s", *list ? ", " : "",
+                    GS_SHOW(gs_npz_key(source, file)));
     if (*list)
         gs_builder_note(b, "not used: %s", list);
+    free(z.used);
+    return failed ? -1 : 0;
 }

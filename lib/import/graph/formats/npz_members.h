@@ -35,11 +35,15 @@ GS_MUST_USE int gs_npz_integers(struct gs_npz *z, const char *keys, int64_t *val
 GS_MUST_USE int gs_npz_names(struct gs_npz *z, const char *key, struct gs_names *names,
                              struct gs_err *err);
 
-/* The file may say what --directed, --multi-label and --regression would. */
-GS_MUST_USE int gs_npz_switches(struct gs_npz *z, struct gs_pack_graph_params *p,
-                                struct gs_err *err);
+GS_MUST_USE int gs_npz_schema(struct gs_builder *b, struct gs_npz *z, const char *name,
+                              struct gs_err *err);
 
-void gs_npz_note_unused(struct gs_builder *b, const struct gs_npz *z);
+/* Take what the arrays say in place of --directed, --multi-label and --regression, call `read`, and
+ * note those that it has not used. */
+GS_MUST_USE int gs_npz_read_layout(struct gs_builder *b, struct gs_source *source,
+                                   int (*read)(struct gs_builder *, struct gs_npz *,
+                                               struct gs_err *),
+                                   struct gs_err *err);
 
 /* A sparse matrix whose arrays are called NAME_indptr or NAME_matrix.indptr, and so on. */
 GS_MUST_USE int gs_npz_sparse(struct gs_builder *b, struct gs_npz *z, const char *name,

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "import/columns/schema_file.h"
 #include "import/graph/formats.h"
 #include "import/graph/formats/npz_members.h"
 #include "import/graph/typed/edges.h"
@@ -12,11 +11,6 @@
 #define NODES ".num_nodes"
 
 enum { KEY_SIZE = GS_TRIPLE_NAME_SIZE + 32 };
-
-static bool matches(const struct gs_source *source)
-{
-    return gs_source_find(source, "*.*.*" EDGES ".npy", 0) != GS_NO_NAME;
-}
 
 static bool strip_suffix(struct gs_field *key, const char *suffix)
 {
@@ -67,12 +61,8 @@ static int read_nodes(struct gs_type_input *type, struct gs_npz *z, struct gs_er
     int64_t count;
 
     b->square_edges = GS_PAIRS_IN_COLUMNS;
-    const uint32_t schema = gs_source_find(z->source, join(key, type->name, GS_SCHEMA_FILE), 0);
-
-    if (schema != GS_NO_NAME)
-        z->used[schema] = true;
     const bool failed =
-        gs_schema_file_read(&b->schema, z->source, key, err) < 0 ||
+        gs_npz_schema(b, z, join(key, type->name, GS_SCHEMA_FILE), err) < 0 ||
         gs_npz_integers(z, join(key, type->name, "num_nodes"), &count, 1, err) < 0 ||
         gs_builder_rows(b, (uint64_t)count, z->source->name, err) < 0 ||
         gs_builder_file(b, z->source, gs_npz_take(z, join(key, type->name, "x")), GS_INPUT_FEATURES,
@@ -151,7 +141,7 @@ static int read_arrays(struct gs_builder *b, struct gs_npz *z, struct gs_err *er
 {
     struct gs_typed_builder *t = b->typed;
 
-    if (gs_npz_switches(z, b->p, err) < 0 || declare(t, z->source, err) < 0)
+    if (declare(t, z->source, err) < 0)
         return -1;
     for (uint32_t i = 0; i < t->n_types; i++)
         if (read_nodes(t->types[i], z, err) < 0 || read_node_sets(t->types[i], z, err) < 0)
@@ -160,19 +150,13 @@ static int read_arrays(struct gs_builder *b, struct gs_npz *z, struct gs_err *er
         for (enum gs_split set = GS_TRAIN; set < GS_SPLITS; set++)
             if (read_edges(t, t->relations[i], z, set, err) < 0)
                 return -1;
-    gs_npz_note_unused(b, z);
     return 0;
 }
 
 static int read_layout(struct gs_builder *b, struct gs_source *source, struct gs_err *err)
 {
-    struct gs_npz z = { source, gs_zalloc(source->paths.count, sizeof *z.used, err) };
-
-    b->by_position = true;
-    const int rc = z.used ? read_arrays(b, &z, err) : -1;
-
-    free(z.used);
-    return rc;
+    return gs_npz_read_layout(b, source, read_arrays, err);
 }
 
-const struct gs_graph_layout gs_npz_typed_layout = { .matches = matches, .read = read_layout };
+const struct gs_graph_layout gs_npz_typed_layout = { .files = { "*.*.*" EDGES ".npy" },
+                                                     .read = read_layout };

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "import/graph/formats.h"
 #include "import/graph/formats/ogb.h"
 #include "import/graph/typed/typed.h"
@@ -12,8 +13,7 @@
 
 static bool matches(const struct gs_source *source)
 {
-    return gs_source_find(source, EDGES, 0) != GS_NO_NAME ||
-           gs_source_find(source, ARRAYS, 0) != GS_NO_NAME;
+    return gs_source_has(source, EDGES) || gs_source_has(source, ARRAYS);
 }
 
 int gs_ogb_read_count(struct gs_builder *b, struct gs_source *source, uint32_t file,
@@ -75,7 +75,7 @@ static int read_binary(struct gs_builder *b, struct gs_source *source, struct gs
         rc = gs_fail(err, "%s: lacks the array edge_index", arrays->name);
     if (rc == 0)
         rc = gs_npz_layout.read(b, arrays, err);
-    if (rc == 0 && gs_source_find(source, LABELS, 0) != GS_NO_NAME)
+    if (rc == 0 && gs_source_has(source, LABELS))
         rc = gs_builder_open_archive(&labels, source, LABELS, err);
     if (rc == 0 && labels && !labels->single)
         rc = gs_fail(err, "%s: expected the one array node_label", labels->name);
@@ -108,8 +108,7 @@ static int read_set(struct gs_builder *b, struct gs_source *source, const char *
     for (uint32_t file = 0; (file = gs_source_find(source, pattern, file)) != GS_NO_NAME; file++) {
         const struct gs_field scheme = scheme_of(source, file, type);
 
-        snprintf(schemes + strlen(schemes), sizeof schemes - strlen(schemes), " %.*s",
-                 GS_SHOW(scheme));
+        gs_catf(schemes, sizeof schemes, " %.*s", GS_SHOW(scheme));
         if (!b->p->split || gs_field_among(scheme, b->p->split)) {
             chosen = file;
             matches++;
@@ -160,7 +159,7 @@ int gs_ogb_read_sets(struct gs_builder *b, struct gs_source *source, const char 
                        source->name, gs_name(&source->paths, links));
     if (gs_builder_ignores_sets(b))
         return 0;
-    if (gs_source_find(source, type ? "split/*/*/*.csv*" : "split/*/*.csv*", 0) == GS_NO_NAME)
+    if (!gs_source_has(source, type ? "split/*/*/*.csv*" : "split/*/*.csv*"))
         return refuse_pickled_split(source, err);
     for (enum gs_split set = GS_TRAIN; set < GS_SPLITS; set++)
         if (read_set(b, source, type, set, err) < 0)
@@ -170,7 +169,7 @@ int gs_ogb_read_sets(struct gs_builder *b, struct gs_source *source, const char 
 
 static int read_layout(struct gs_builder *b, struct gs_source *source, struct gs_err *err)
 {
-    const bool binary = gs_source_find(source, EDGES, 0) == GS_NO_NAME;
+    const bool binary = !gs_source_has(source, EDGES);
 
     gs_builder_expect_bare_csv(b);
     if ((binary ? read_binary(b, source, err) : read_text(b, source, err)) < 0)

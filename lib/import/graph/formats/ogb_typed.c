@@ -10,12 +10,7 @@
 
 enum { PATTERN_SIZE = 512 };
 
-static bool matches(const struct gs_source *source)
-{
-    return gs_source_find(source, TRIPLETS, 0) != GS_NO_NAME;
-}
-
-static int declare_relations(struct gs_typed_builder *typed, struct gs_table *t, struct gs_err *err)
+static int declare_relations(struct gs_builder *b, struct gs_table *t, struct gs_err *err)
 {
     int rc;
 
@@ -23,20 +18,20 @@ static int declare_relations(struct gs_typed_builder *typed, struct gs_table *t,
         return gs_fail(err, "%s: expected a source type, a name and a destination type in each row",
                        t->name);
     while ((rc = gs_table_next(t, err)) > 0)
-        if (!gs_typed_relation(typed, t->rows.fields.at, err))
+        if (!gs_typed_relation(b->typed, t->rows.fields.at, err))
             return gs_table_blame(t, err);
     return rc;
 }
 
 /* A row of types, and a row of their counts. */
-static int declare_types(struct gs_typed_builder *typed, struct gs_table *t, struct gs_err *err)
+static int declare_types(struct gs_builder *b, struct gs_table *t, struct gs_err *err)
 {
     if (t->sample_rows != 2)
         return gs_fail(err,
                        "%s: expected one count for each type; sets of many graphs cannot be read",
                        t->name);
     for (size_t c = 0; c < t->columns; c++) {
-        struct gs_type_input *type = gs_typed_type(typed, gs_table_sample(t, 0, c), err);
+        struct gs_type_input *type = gs_typed_type(b->typed, gs_table_sample(t, 0, c), err);
         uint64_t count;
 
         if (!type)
@@ -47,21 +42,6 @@ static int declare_types(struct gs_typed_builder *typed, struct gs_table *t, str
             return -1;
     }
     return 0;
-}
-
-static int declare(struct gs_builder *b, struct gs_source *source, const char *pattern,
-                   int (*read)(struct gs_typed_builder *, struct gs_table *, struct gs_err *),
-                   struct gs_err *err)
-{
-    struct gs_table t = { 0 };
-    struct gs_stream *in;
-    const bool failed = gs_builder_open(&in, source, pattern, err) < 0 ||
-                        gs_table_open(&t, in, &b->dialects[GS_INPUT_EDGES], err) < 0 ||
-                        read(b->typed, &t, err) < 0;
-
-    gs_table_close(&t);
-    gs_stream_free(in);
-    return failed ? -1 : 0;
 }
 
 static uint32_t find(const struct gs_source *source, const char *folder, const char *name,
@@ -130,13 +110,13 @@ static int read_layout(struct gs_builder *b, struct gs_source *source, struct gs
     bool labelled = false;
 
     gs_builder_expect_bare_csv(b);
-    if (gs_source_find(source, "raw/num-node-dict.csv*", 0) == GS_NO_NAME)
+    if (!gs_source_has(source, "raw/num-node-dict.csv*"))
         return gs_fail(err,
                        "%s: lacks raw/num-node-dict.csv.gz; convert OGB's binary files with "
                        "examples/to_npz.py",
                        source->name);
-    if (declare(b, source, TRIPLETS, declare_relations, err) < 0 ||
-        declare(b, source, "raw/num-node-dict.csv*", declare_types, err) < 0 ||
+    if (gs_builder_table(b, source, TRIPLETS, declare_relations, err) < 0 ||
+        gs_builder_table(b, source, "raw/num-node-dict.csv*", declare_types, err) < 0 ||
         gs_typed_apply_options(t, err) < 0)
         return -1;
     for (uint32_t i = 0; i < t->n_types; i++)
@@ -158,4 +138,4 @@ static int read_layout(struct gs_builder *b, struct gs_source *source, struct gs
     return labelled ? 0 : gs_ogb_read_sets(b, source, NULL, err);
 }
 
-const struct gs_graph_layout gs_ogb_typed_layout = { .matches = matches, .read = read_layout };
+const struct gs_graph_layout gs_ogb_typed_layout = { .files = { TRIPLETS }, .read = read_layout };

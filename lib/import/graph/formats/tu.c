@@ -3,28 +3,14 @@
 
 #define EDGES "*_A.txt"
 
-static bool matches(const struct gs_source *source)
-{
-    return gs_source_find(source, EDGES, 0) != GS_NO_NAME &&
-           gs_source_find(source, "*_graph_indicator.txt", 0) != GS_NO_NAME;
-}
-
 /* The file has a row for each node, so it counts them where no other does. */
-static int count_nodes(struct gs_builder *b, struct gs_source *source, struct gs_err *err)
+static int count_nodes(struct gs_builder *b, struct gs_table *t, struct gs_err *err)
 {
-    struct gs_table t = { 0 };
-    struct gs_stream *in;
-    int rc = gs_builder_open(&in, source, "*_graph_indicator.txt", err) < 0
-                 ? -1
-                 : gs_table_open(&t, in, &b->dialects[GS_INPUT_SETS], err);
+    int rc;
 
-    while (rc >= 0 && (rc = gs_table_next(&t, err)) > 0)
+    while ((rc = gs_table_next(t, err)) > 0)
         continue;
-    if (rc == 0)
-        rc = gs_builder_rows(b, t.data_rows, t.name, err);
-    gs_table_close(&t);
-    gs_stream_free(in);
-    return rc;
+    return rc < 0 ? -1 : gs_builder_rows(b, t->data_rows, t->name, err);
 }
 
 static int read_layout(struct gs_builder *b, struct gs_source *source, struct gs_err *err)
@@ -35,7 +21,7 @@ static int read_layout(struct gs_builder *b, struct gs_source *source, struct gs
 
     gs_builder_expect_bare_csv(b);
     b->p->first_id = 1;
-    if (count_nodes(b, source, err) < 0)
+    if (gs_builder_table(b, source, "*_graph_indicator.txt", count_nodes, err) < 0)
         return -1;
     for (enum gs_input_kind kind = 0; kind < GS_COUNT(patterns); kind++)
         if (gs_builder_file(b, source, gs_source_find(source, patterns[kind], 0), kind, GS_UNSPLIT,
@@ -45,4 +31,5 @@ static int read_layout(struct gs_builder *b, struct gs_source *source, struct gs
     return 0;
 }
 
-const struct gs_graph_layout gs_tu_layout = { .matches = matches, .read = read_layout };
+const struct gs_graph_layout gs_tu_layout = { .files = { EDGES, "*_graph_indicator.txt" },
+                                              .read = read_layout };

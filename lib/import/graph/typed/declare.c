@@ -1,10 +1,5 @@
 #include "import/graph/typed/typed.h"
 
-static bool equals(struct gs_field field, const char *name)
-{
-    return strncmp(name, field.text, field.length) == 0 && !name[field.length];
-}
-
 static int copy_name(char name[GS_TYPE_NAME_SIZE], struct gs_field field, struct gs_err *err)
 {
     if (!gs_is_type_name(field.text, field.length))
@@ -34,7 +29,7 @@ bool gs_triple_parse(struct gs_field triple[3], struct gs_field text, const char
 struct gs_type_input *gs_typed_find_type(const struct gs_typed_builder *t, struct gs_field name)
 {
     for (uint32_t i = 0; i < t->n_types; i++)
-        if (equals(name, t->types[i]->name))
+        if (gs_field_is(name, t->types[i]->name))
             return t->types[i];
     return NULL;
 }
@@ -43,8 +38,9 @@ static struct gs_relation_input *find_triple(const struct gs_typed_builder *t,
                                              const struct gs_field triple[3])
 {
     for (struct gs_relation_input *const *r = t->relations; r < t->relations + t->n_relations; r++)
-        if (equals(triple[0], (*r)->ends[0]->name) &&
-            equals(triple[1], (*r)->listed.relation.name) && equals(triple[2], (*r)->ends[1]->name))
+        if (gs_field_is(triple[0], (*r)->ends[0]->name) &&
+            gs_field_is(triple[1], (*r)->listed.relation.name) &&
+            gs_field_is(triple[2], (*r)->ends[1]->name))
             return *r;
     return NULL;
 }
@@ -59,7 +55,7 @@ struct gs_relation_input *gs_typed_find_relation(const struct gs_typed_builder *
     if (gs_triple_parse(triple, name, ":"))
         return find_triple(t, triple);
     for (uint32_t i = 0; i < t->n_relations; i++)
-        if (equals(name, t->relations[i]->listed.relation.name)) {
+        if (gs_field_is(name, t->relations[i]->listed.relation.name)) {
             found = t->relations[i];
             matches++;
         }

@@ -128,23 +128,12 @@ int gs_table_has_sets(const struct gs_table *t, struct gs_err *err)
     return rc;
 }
 
-static int note_unused(const struct gs_relation_input *r, const struct gs_table *t,
-                       const struct edge_table *e, struct gs_err *err)
+static bool is_unused(size_t c, const void *columns)
 {
-    bool *unused = gs_alloc(t->columns, sizeof *unused, err);
-    char list[200];
+    const struct edge_table *e = columns;
 
-    if (!unused)
-        return -1;
-    for (size_t c = 0; c < t->columns; c++)
-        unused[c] = c != e->ends[0] && c != e->ends[1] && c != e->weight && c != e->time &&
-                    (!e->roles.of || e->roles.of[c] != GS_ROLE_SET);
-    gs_table_list(t, unused, list, sizeof list);
-    if (*list)
-        gs_builder_note(r->ends[0]->b, "edges of %s from columns %zu and %zu, without %s", t->name,
-                        e->ends[0] + 1, e->ends[1] + 1, list);
-    free(unused);
-    return 0;
+    return c != e->ends[0] && c != e->ends[1] && c != e->weight && c != e->time &&
+           (!e->roles.of || e->roles.of[c] != GS_ROLE_SET);
 }
 
 static int plan(struct gs_relation_input *r, const struct gs_table *t, enum gs_split set,
@@ -153,6 +142,7 @@ static int plan(struct gs_relation_input *r, const struct gs_table *t, enum gs_s
     const struct gs_pack_graph_params *p = r->ends[0]->b->p;
     struct gs_relation *relation = &r->listed.relation;
     const bool own = set == GS_UNSPLIT;
+    char list[200];
 
     if (find_value(&e->weight, t, "--weight-column",
                    own || relation->weighted ? r->weight_column : NULL, own && r->needs_weight,
@@ -171,7 +161,10 @@ static int plan(struct gs_relation_input *r, const struct gs_table *t, enum gs_s
     relation->weighted |= e->weight != GS_NO_COLUMN;
     relation->timed |= e->time != GS_NO_COLUMN;
     r->has_sets |= e->roles.has_sets;
-    return note_unused(r, t, e, err);
+    if (*gs_table_list(t, is_unused, e, list, sizeof list))
+        gs_builder_note(r->ends[0]->b, "edges of %s from columns %zu and %zu, without %s", t->name,
+                        e->ends[0] + 1, e->ends[1] + 1, list);
+    return 0;
 }
 
 static int read_values(struct gs_edge_row *row, const struct gs_table *t,

@@ -128,19 +128,14 @@ static int allocate(const struct gs_typed_builder *t, struct gs_graph *g, struct
 static int append_names(struct gs_graph *g, uint32_t number, const struct gs_names *names,
                         struct gs_err *err)
 {
-    char place[GS_NUMBER_SIZE];
     int rc = 0;
 
     for (uint32_t i = 0; (names->count || g->node_names.count) && i <= number; i++) {
         const struct gs_node_type *type = &g->types->types[i];
 
-        for (uint32_t v = g->node_names.count - type->first; rc == 0 && v < type->count; v++) {
-            const char *name = i == number && names->count
-                                   ? gs_name(names, v)
-                                   : (snprintf(place, sizeof place, "%" PRIu32, v), place);
-
-            rc = gs_names_add(&g->node_names, name, strlen(name), err);
-        }
+        for (uint32_t v = g->node_names.count - type->first; rc == 0 && v < type->count; v++)
+            rc = i == number && names->count ? gs_names_put(&g->node_names, gs_name(names, v), err)
+                                             : gs_names_put_number(&g->node_names, v, err);
     }
     return rc;
 }

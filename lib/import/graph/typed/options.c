@@ -1,7 +1,7 @@
 /* Hands options to types and relations. "NAME=VALUE" confines a value to one that is declared. */
-#include <stdio.h>
 
 #include "base/paths.h"
+#include "base/text.h"
 #include "import/graph/typed/typed.h"
 
 /* The field of `p` that the argument has set in the user's own parameters. */
@@ -83,7 +83,7 @@ enum { LIST_SIZE = 600 };
 static const char *list_types(char list[LIST_SIZE], const struct gs_typed_builder *t)
 {
     for (uint32_t i = 0; i < t->n_types; i++)
-        snprintf(list + strlen(list), LIST_SIZE - strlen(list), " %s", t->types[i]->name);
+        gs_catf(list, LIST_SIZE, " %s", t->types[i]->name);
     return list;
 }
 
@@ -146,8 +146,8 @@ static int check_names(struct gs_typed_builder *t, struct gs_err *err)
                              list_types(list, t));
     if (p->link_split && !links) {
         for (struct gs_relation_input **r = t->relations; r < t->relations + t->n_relations; r++)
-            snprintf(list + strlen(list), sizeof list - strlen(list), " %s:%s:%s",
-                     (*r)->ends[0]->name, (*r)->listed.relation.name, (*r)->ends[1]->name);
+            gs_catf(list, sizeof list, " %s:%s:%s", (*r)->ends[0]->name, (*r)->listed.relation.name,
+                    (*r)->ends[1]->name);
         return gs_fail_usage(err, "--link-split %s: name one of%s", p->link_split, list);
     }
     if (links)

@@ -17,16 +17,10 @@ struct parser {
     struct gs_names chosen;       /* the first object's key for each part */
 };
 
-static void clear(struct gs_names *names)
-{
-    names->count = 0;
-    names->size = 0;
-}
-
 static size_t find_key(const struct gs_names *keys, struct gs_field key)
 {
     for (uint32_t i = 0; i < keys->count; i++)
-        if (strncmp(gs_name(keys, i), key.text, key.length) == 0 && !gs_name(keys, i)[key.length])
+        if (gs_field_is(key, gs_name(keys, i)))
             return i;
     return GS_NO_COLUMN;
 }
@@ -69,58 +63,22 @@ static int add_record(struct parser *p)
         if (by_key &&
             (columns[f] = find_key(&p->keys, gs_field(gs_name(&p->chosen, f)))) == GS_NO_COLUMN)
             return gs_fail(p->err, "lacks the key '%.60s'", gs_name(&p->chosen, f));
-        if (p->in_object && !by_key) {
-            const char *key = gs_name(&p->keys, (uint32_t)columns[f]);
-
-            if (gs_names_add(&p->chosen, key, strlen(key), p->err) < 0)
-                return -1;
-        }
+        if (p->in_object && !by_key &&
+            gs_names_put(&p->chosen, gs_name(&p->keys, (uint32_t)columns[f]), p->err) < 0)
+            return -1;
         fields[f] = gs_field(gs_name(&p->values, (uint32_t)columns[f]));
     }
     return gs_triples_reader_add(p->reader, p->set, fields, '.', p->err);
 }
 
-/* yajl's callbacks return 0 to stop. */
-static int blame(const struct parser *p)
+static int append(struct parser *p, struct gs_names *names, struct gs_field text)
 {
-    gs_err_prefix(p->err, "record %" PRIu64, p->records + 1);
-    return 0;
-}
-
-static int append(struct parser *p, struct gs_names *names, const char *text, size_t length)
-{
-    if (p->depth < p->record_depth)
-        gs_fail(p->err, "is neither an object nor an array");
-    else if (p->depth == p->record_depth && memchr(text, '\0', length))
-        gs_fail(p->err, "holds a NUL character");
-    else if (p->depth > p->record_depth || gs_names_add(names, text, length, p->err) == 0)
-        return 1;
-    return blame(p);
-}
-
-static int on_number(void *parser, const char *text, size_t length)
-{
-    return append(parser, &((struct parser *)parser)->values, text, length);
-}
-
-static int on_string(void *parser, const unsigned char *text, size_t length)
-{
-    return on_number(parser, (const char *)text, length);
-}
-
-static int on_boolean(void *parser, int value)
-{
-    return on_number(parser, value ? "true" : "false", value ? 4 : 5);
-}
-
-static int on_null(void *parser)
-{
-    return on_number(parser, "", 0);
-}
-
-static int on_key(void *parser, const unsigned char *text, size_t length)
-{
-    return append(parser, &((struct parser *)parser)->keys, (const char *)text, length);
+    if (p->depth != p->record_depth)
+        return p->depth > p->record_depth ? 0
+                                          : gs_fail(p->err, "is neither an object nor an array");
+    return memchr(text.text, '\0', text.length)
+               ? gs_fail(p->err, "holds a NUL character")
+               : gs_names_add(names, text.text, text.length, p->err);
 }
 
 static int open_container(struct parser *p, bool object)
@@ -129,35 +87,38 @@ static int open_container(struct parser *p, bool object)
         p->record_depth = 1;
     else if (p->depth == 1 && !p->in_object && p->values.count == 0)
         p->record_depth = 2;
-    if (p->depth == p->record_depth && !on_null(p))
-        return 0;
+    if (p->depth == p->record_depth && append(p, &p->values, gs_field("")) < 0)
+        return -1;
     if (++p->depth == p->record_depth)
         p->in_object = object;
-    return 1;
+    return 0;
 }
 
-static int on_object(void *parser)
+static int close_container(struct parser *p)
 {
-    return open_container(parser, true);
+    if (p->depth-- != p->record_depth)
+        return 0;
+    if (add_record(p) < 0)
+        return -1;
+    p->records++;
+    p->keys.size = p->keys.count = 0;
+    p->values.size = p->values.count = 0;
+    return 0;
 }
 
-static int on_array(void *parser)
-{
-    return open_container(parser, false);
-}
-
-static int on_end(void *parser)
+static int visit(void *parser, enum gs_json_token token, struct gs_field text)
 {
     struct parser *p = parser;
 
-    if (p->depth-- != p->record_depth)
-        return 1;
-    if (add_record(p) < 0)
-        return blame(p);
-    p->records++;
-    clear(&p->keys);
-    clear(&p->values);
-    return 1;
+    if (token == GS_JSON_BOOL)
+        text = gs_field(*text.text == '1' ? "true" : "false");
+    const int rc = token == GS_JSON_OBJECT || token == GS_JSON_LIST
+                       ? open_container(p, token == GS_JSON_OBJECT)
+                   : token == GS_JSON_OBJECT_END || token == GS_JSON_LIST_END
+                       ? close_container(p)
+                       : append(p, token == GS_JSON_KEY ? &p->keys : &p->values, text);
+
+    return rc < 0 ? gs_fail_at(p->err, "record %" PRIu64, p->records + 1) : 0;
 }
 
 static bool matches(const struct gs_triples_reader *r, const char *start)
@@ -170,19 +131,8 @@ static bool matches(const struct gs_triples_reader *r, const char *start)
 static int read_file(struct gs_triples_reader *r, struct gs_stream *in, enum gs_split set,
                      struct gs_err *err)
 {
-    static const yajl_callbacks callbacks = {
-        .yajl_null = on_null,
-        .yajl_boolean = on_boolean,
-        .yajl_number = on_number,
-        .yajl_string = on_string,
-        .yajl_start_map = on_object,
-        .yajl_map_key = on_key,
-        .yajl_end_map = on_end,
-        .yajl_start_array = on_array,
-        .yajl_end_array = on_end,
-    };
     struct parser p = { .reader = r, .set = set, .err = err, .record_depth = 1 };
-    const int rc = gs_json_read_sequence(in, &callbacks, &p, err);
+    const int rc = gs_json_read(in, true, visit, &p, err);
 
     gs_names_free(&p.keys);
     gs_names_free(&p.values);

@@ -30,8 +30,8 @@ typedef int line_handler(struct job *job, struct numbers *list, const uint32_t *
 
 bool gs_has_dglke_partitions(const struct gs_source *source)
 {
-    return gs_source_find(source, "partition_[0-9]*/" BOOK "*", 0) != GS_NO_NAME ||
-           gs_source_find(source, "partition_[0-9]*/local_to_global.txt*", 0) != GS_NO_NAME;
+    return gs_source_has(source, "partition_[0-9]*/" BOOK "*") ||
+           gs_source_has(source, "partition_[0-9]*/local_to_global.txt*");
 }
 
 static int parse_line(struct gs_field line, uint32_t *numbers, const uint64_t *bounds, size_t count,
@@ -98,10 +98,7 @@ static int append(struct job *job, struct numbers *list, const uint32_t *number,
     (void)job;
     if (list->count == GS_MAX_ENTITIES)
         return gs_fail(err, "more than %d entities", GS_MAX_ENTITIES);
-    if (gs_grow(&list->values, list->count + 1, err) < 0)
-        return -1;
-    list->values.at[list->count++] = *number;
-    return 0;
+    return gs_push(&list->values, &list->count, err, *number);
 }
 
 static int compare(struct job *job, struct numbers *list, const uint32_t *number,
@@ -186,8 +183,6 @@ int gs_dglke_partitions_read(struct gs_triples_reader *r, struct gs_source *sour
                 r->kg->entity_names.count
                     ? ""
                     : "; they hold no names, which --entities and --relations give");
-    free(job.owners.values.at);
-    free(job.relations.values.at);
-    free(job.globals.values.at);
+    GS_FREE(job.owners.values.at, job.relations.values.at, job.globals.values.at);
     return rc;
 }

@@ -51,9 +51,8 @@ static int ask_for_columns(const struct gs_table *t, struct gs_err *err)
 {
     char names[500];
 
-    gs_table_list(t, NULL, names, sizeof names);
     return gs_fail(err, "%s: which of %s are head, relation and tail? Give --columns", t->name,
-                   names);
+                   gs_table_list(t, NULL, NULL, names, sizeof names));
 }
 
 /* Parts that the header does not name take the remaining columns in order, if just so many remain.
@@ -185,28 +184,28 @@ static int choose_columns(struct gs_triples_reader *r, const struct gs_table *t,
     return 0;
 }
 
-static int note_columns(struct gs_triples_reader *r, const struct gs_table *t,
-                        const size_t *columns, size_t needed, struct gs_err *err)
+static bool is_column(size_t column, const void *wanted)
+{
+    return column == *(const size_t *)wanted;
+}
+
+static bool is_no_field(size_t c, const void *fields)
+{
+    const size_t *columns = fields;
+
+    return c != columns[HEAD] && c != columns[RELATION] && c != columns[TAIL] &&
+           c != columns[WEIGHT];
+}
+
+static void note_columns(const struct gs_table *t, const size_t columns[GS_TRIPLE_FIELDS])
 {
     char names[GS_TRIPLE_FIELDS][300];
-    bool *chosen = gs_zalloc(t->columns, sizeof *chosen, err);
 
-    if (!chosen)
-        return -1;
-    for (size_t f = HEAD; f <= TAIL; chosen[columns[f++]] = false) {
-        chosen[columns[f]] = true;
-        gs_table_list(t, chosen, names[f], sizeof *names);
-    }
-    memset(chosen, true, t->columns);
-    for (size_t f = 0; f < needed; f++)
-        chosen[columns[f]] = false;
-    gs_table_list(t, chosen, names[3], sizeof *names);
-    if (!r->noted && (t->header.count > 0 || *names[3]))
+    for (size_t f = HEAD; f <= TAIL; f++)
+        gs_table_list(t, is_column, &columns[f], names[f], sizeof *names);
+    if (*gs_table_list(t, is_no_field, columns, names[3], sizeof *names) || t->header.count > 0)
         gs_note("%s: head, relation and tail are %s, %s and %s%s%s", t->name, names[HEAD],
                 names[RELATION], names[TAIL], *names[3] ? "; passed over " : "", names[3]);
-    r->noted = true;
-    free(chosen);
-    return 0;
 }
 
 /* A header that went unnoticed has become a triple whose three names occur nowhere else. */
@@ -274,9 +273,12 @@ static int read_table(struct gs_triples_reader *r, struct gs_table *t, enum gs_s
     if (t->columns == 1 && t->sample_rows == 1 && gs_field_among(gs_table_sample(t, 0, 0), "0"))
         return 0; /* a count line above nothing */
     if (t->columns > 0 &&
-        (find_header(t, err) < 0 || choose_columns(r, t, needed, columns, err) < 0 ||
-         note_columns(r, t, columns, needed, err) < 0))
+        (find_header(t, err) < 0 || choose_columns(r, t, needed, columns, err) < 0))
         return -1;
+    columns[WEIGHT] = needed > WEIGHT ? columns[WEIGHT] : GS_NO_COLUMN;
+    if (t->columns > 0 && !r->noted)
+        note_columns(t, columns);
+    r->noted |= t->columns > 0;
     if (read_rows(r, t, set, columns, err) < 0)
         return -1;
     r->skipped += t->skipped;
@@ -325,10 +327,10 @@ static int read_file(struct gs_triples_reader *r, struct gs_stream *in, enum gs_
 {
     struct gs_dialect dialect = r->dialect;
     struct gs_table table = { 0 };
-    int rc = adjust_dialect(r, in, &dialect, err);
-
-    if (rc == 0 && (rc = gs_table_open(&table, in, &dialect, err)) == 0)
-        rc = read_table(r, &table, set, err);
+    const int rc =
+        adjust_dialect(r, in, &dialect, err) < 0 || gs_table_open(&table, in, &dialect, err) < 0
+            ? -1
+            : read_table(r, &table, set, err);
     gs_table_close(&table);
     return rc;
 }
