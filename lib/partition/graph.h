@@ -3,8 +3,8 @@
 #define GS_PARTITION_GRAPH_H
 
 #include "dataset/graph.h"
+#include "partition/partition.h"
 #include "partition/report.h"
-#include "partition/streaming.h"
 #include "shard/set.h"
 
 /* The memory that a cut needs besides the graph; and the most that buffers take, as more would gain

@@ -6,7 +6,6 @@ lib_libgraphshard_a_SOURCES += \
     %D%/problem.c %D%/problem.h \
     %D%/refine.c %D%/refine.h \
     %D%/report.c %D%/report.h \
-    %D%/streaming.c %D%/streaming.h \
     %D%/triples.c %D%/triples.h
 
 bin_PROGRAMS += bin/gpart

@@ -7,6 +7,8 @@
 #define GS_PART_METHODS "auto|metis|stream|random"
 enum gs_part_method { GS_PART_AUTO, GS_PART_METIS, GS_PART_STREAM, GS_PART_RANDOM };
 
+enum { GS_STREAM_BYTES_PER_NODE = 48 }; /* if each level of streaming only halves the nodes */
+
 struct gs_part_params {
     uint32_t parts;
     uint32_t method; /* enum gs_part_method */

@@ -1,11 +1,10 @@
 #include "partition/report.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "base/message.h"
+#include "base/text.h"
 
 static uint64_t total(const uint64_t *counts, uint32_t parts)
 {
@@ -58,8 +57,8 @@ int gs_part_report(const struct gs_part_report *r, struct gs_output *out, struct
     char balance[256] = "";
 
     for (size_t i = 0; i < r->n_balanced; i++)
-        snprintf(balance + strlen(balance), sizeof balance - strlen(balance), "%s%s %.2f",
-                 i ? ", " : "", r->balanced[i].name, imbalance(r->balanced[i].counts, r->parts));
+        gs_catf(balance, sizeof balance, "%s%s %.2f", i ? ", " : "", r->balanced[i].name,
+                imbalance(r->balanced[i].counts, r->parts));
     gs_note("%" PRIu32 " part%s; cut %" PRIu64 " of %" PRIu64
             " links (%.1f%%); balance (largest part / mean): %s; halo %" PRIu64 ", at most %" PRIu64
             " in a part",
