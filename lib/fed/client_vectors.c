@@ -22,8 +22,7 @@ int gs_client_vectors_init(struct gs_client_vectors *v, const char *name, uint32
         ids[i] = rank + i * owners;
     if ((v->rows = gs_buffer_zalloc(count, size * sizeof *v->rows, err)))
         return 0;
-    gs_err_prefix(err, "a copy of the weights for %u clients on each rank", count);
-    return -1;
+    return gs_fail_at(err, "a copy of the weights for %u clients on each rank", count);
 }
 
 int gs_client_vectors_register(const struct gs_client_vectors *v, struct gs_state *state,

@@ -30,20 +30,12 @@ static int read_personal(struct loaded *m, struct gs_set *model, const struct gs
     uint64_t clients, size;
 
     if (gs_record_count(first, "personal_models", INT32_MAX, &clients, err) < 0 ||
-        gs_record_count(first, "personal_name_bytes", INT64_MAX, &size, err) < 0)
+        gs_record_count(first, "personal_name_bytes", INT64_MAX, &size, err) < 0 ||
+        gs_names_read_set(&m->personal.names, model, GS_PERSONAL_NAMES, size, err) < 0)
         return -1;
-
-    char *text = gs_zalloc(size + 1, 1, err);
-    int rc = text ? gs_set_read_rows(model, GS_VECTOR(GS_PERSONAL_NAMES, GS_U8, size), 0, size,
-                                     text, err)
-                  : -1;
-
-    for (uint64_t at = 0; rc == 0 && at < size; at += strlen(text + at) + 1)
-        rc = gs_names_add(&m->personal.names, text + at, strlen(text + at), err);
-    free(text);
-    if (rc == 0 && m->personal.names.count != clients)
+    if (m->personal.names.count != clients)
         return gs_fail(err, "%s: does not name each of its private models", model->name);
-    return rc < 0 || gs_personal_init(&m->personal, &m->net, norms_only, owners, err) < 0
+    return gs_personal_init(&m->personal, &m->net, norms_only, owners, err) < 0
                ? -1
                : gs_personal_register(&m->personal, &m->state, GS_WEIGHTS, err);
 }

@@ -56,9 +56,8 @@ static int plan_runs(struct job *j, struct gs_err *err)
 
         first += run.count;
         if (index % stride == 0 &&
-            (run.person == GS_NO_NAME ? index / stride : run.person) % ranks == gs_rank() &&
-            (rc = gs_grow(&j->runs, j->n_runs + 1, err)) == 0)
-            j->runs.at[j->n_runs++] = run;
+            (run.person == GS_NO_NAME ? index / stride : run.person) % ranks == gs_rank())
+            rc = gs_push(&j->runs, &j->n_runs, err, run);
     }
     free(matches);
     return rc;
@@ -89,7 +88,6 @@ static double score_row(const struct job *j, struct gs_worker *w, size_t row, fl
         return loss;
 
     float *logits = w->runner.logits + row * classes;
-    uint32_t *best = &w->runner.predictions[row];
     const float *own = w->other_runner.logits + row * classes,
                 own_loss = w->other_runner.losses[row];
     const float log_sum = loss + logits[label], own_log_sum = own_loss + own[label];
@@ -99,9 +97,7 @@ static double score_row(const struct job *j, struct gs_worker *w, size_t row, fl
                     : task == GS_MULTI_LABEL ? mix_logits(own[c], logits[c], share)
                                              : logf(share * expf(own[c] - own_log_sum) +
                                                     (1 - share) * expf(logits[c] - log_sum));
-    *best = 0;
-    for (uint32_t c = 1; c < classes; c++)
-        *best = logits[c] > logits[*best] ? c : *best;
+    w->runner.predictions[row] = gs_argmax(logits, classes);
     return ((double)loss + own_loss) / 2;
 }
 
@@ -351,9 +347,8 @@ static int summarise(const struct job *j, struct gs_scores *s, struct gs_err *er
     }
     free(losses);
     return s->clients ? 0
-                      : gs_everywhere(gs_fail(err, "%s: its %s split has nothing to score",
-                                              j->e->data->set->name, gs_split_name(j->e->split)),
-                                      err);
+                      : gs_fail_everywhere(err, "%s: its %s split has nothing to score",
+                                           j->e->data->set->name, gs_split_name(j->e->split));
 }
 
 /* Ranks have about equal shares, so this one's progress stands for that of all. */
@@ -394,27 +389,23 @@ int gs_fed_evaluate(const struct gs_evaluation *e, struct gs_worker *workers,
     size_t tallies = client_tallies + (size_t)classes * CLASS_TALLIES;
     int rc = -1;
 
-    if (gs_ranked_init(&ranked, ranked_kind(e), classes, err) < 0 ||
-        (e->net->problem.task == GS_REGRESS && gs_errors_init(&j.errors, classes, err) < 0) ||
-        !(j.by_client = gs_zalloc(tallies, sizeof *j.by_client, err)) || plan_runs(&j, err) < 0 ||
-        (e->predictions &&
-         gs_prediction_table_open(&j.table, e->predictions, e->data, e->split, classes, err) < 0))
-        goto done;
-    j.by_class = j.by_client + client_tallies;
-    gs_replicate(0, 1);
-    score_runs(&j, workers);
-    if (gs_workers_agree(workers, err) < 0)
-        goto done;
-    gs_comm_sum_counts(j.by_client, tallies);
-    if (summarise(&j, scores, err) < 0)
-        goto done;
-    rc = gs_ranked_measure(&ranked, &scores->ranked, err);
-done:
+    if (gs_ranked_init(&ranked, ranked_kind(e), classes, err) == 0 &&
+        (e->net->problem.task != GS_REGRESS || gs_errors_init(&j.errors, classes, err) == 0) &&
+        (j.by_client = gs_zalloc(tallies, sizeof *j.by_client, err)) && plan_runs(&j, err) == 0 &&
+        (!e->predictions || gs_prediction_table_open(&j.table, e->predictions, e->data, e->split,
+                                                     classes, err) == 0)) {
+        j.by_class = j.by_client + client_tallies;
+        gs_replicate(0, 1);
+        score_runs(&j, workers);
+        rc = gs_workers_agree(workers, err);
+    }
+    if (rc == 0) {
+        gs_comm_sum_counts(j.by_client, tallies);
+        rc = summarise(&j, scores, err) < 0 ? -1 : gs_ranked_measure(&ranked, &scores->ranked, err);
+    }
     gs_ranked_free(&ranked);
     gs_prediction_table_close(&j.table);
-    free(j.errors.sums);
-    free(j.runs.at);
-    free(j.by_client);
+    GS_FREE(j.errors.sums, j.runs.at, j.by_client);
     return rc;
 }
 

@@ -1,7 +1,5 @@
 #include "fed/inputs.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/message.h"
@@ -12,7 +10,6 @@ static int record(char **text, struct gs_schema *schema, const struct gs_clients
                   struct gs_dict *meta, struct gs_err *err)
 {
     gs_names_free(&schema->classes);
-    schema->classes = (struct gs_names){ 0 };
     if (gs_clients_class_names(data, &schema->classes, err) < 0 ||
         gs_schema_text(text, schema, err) < 0)
         return -1;
@@ -70,19 +67,6 @@ static int check_layout(const struct gs_problem *model, const struct gs_problem 
                    gs_sample_shape_text(model->dims, model->shape, own));
 }
 
-/* A few rows may have only high labels, which gpack then takes for names. */
-static int name_by_number(struct gs_names *classes, uint32_t count, struct gs_err *err)
-{
-    for (uint32_t c = 0; c < count; c++) {
-        char name[16];
-
-        snprintf(name, sizeof name, "%" PRIu32, c);
-        if (gs_names_add(classes, name, strlen(name), err) < 0)
-            return -1;
-    }
-    return gs_names_index(classes, err);
-}
-
 int gs_inputs_from_model(struct gs_clients *data, const struct gs_record *model,
                          struct gs_dict *meta, struct gs_err *err)
 {
@@ -95,15 +79,16 @@ int gs_inputs_from_model(struct gs_clients *data, const struct gs_record *model,
     if (gs_settings_expect_method(model, "fed", err) < 0 ||
         gs_problem_read(&problem, model, err) < 0)
         return -1;
-    if (stored && gs_schema_parse(&schema, stored, gs_problem_width(&problem), err) < 0) {
+    if (stored && gs_schema_parse(&schema, stored, gs_problem_width(&problem), err) < 0)
         rc = gs_fail_in(err, model->name);
-    } else if (check_layout(&problem, &data->problem, err) < 0 ||
-               gs_clients_adopt(data, stored, err) < 0) {
-        gs_err_prefix(err, "%s: does not fit %s", data->set->name, model->name);
-        rc = -1;
-    }
+    else if (check_layout(&problem, &data->problem, err) < 0 ||
+             gs_clients_adopt(data, stored, err) < 0)
+        rc = gs_fail_at(err, "%s: does not fit %s", data->set->name, model->name);
+    /* A few rows may have only high labels, which gpack then takes for names. */
     if (rc == 0 && stored && !schema.classes.count && problem.task == GS_CLASSIFY)
-        rc = name_by_number(&schema.classes, problem.classes, err);
+        rc = gs_names_complete(&schema.classes, problem.classes, err) < 0
+                 ? -1
+                 : gs_names_index(&schema.classes, err);
     if (rc == 0 && schema.classes.count &&
         (rc = gs_clients_adopt_classes(data, &schema.classes, err)) > 0)
         rc = gs_record_id(model, "coding_id", &data->coding_id, err);

@@ -19,9 +19,7 @@ void gs_workers_free(struct gs_worker *workers, uint32_t count)
         gs_fed_runner_free(&w->other_runner);
         gs_buffer_free(w->weights.at);
         gs_buffer_free(w->totals.at);
-        free(w->sorted.at);
-        free(w->order.at);
-        free(w->cuts.at);
+        GS_FREE(w->sorted.at, w->order.at, w->cuts.at);
     }
     free(workers);
 }

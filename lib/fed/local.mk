@@ -15,7 +15,6 @@ lib_libgraphshard_a_SOURCES += \
     %D%/log.c \
     %D%/model.c %D%/model.h \
     %D%/onnx.c %D%/onnx.h \
-    %D%/padded.c %D%/padded.h \
     %D%/personal.c %D%/personal.h \
     %D%/predictions.c %D%/predictions.h \
     %D%/ranked.c %D%/ranked.h \
@@ -31,7 +30,6 @@ lib_libgraphshard_a_SOURCES += \
     %D%/train.c %D%/train.h \
     %D%/unlabelled.c %D%/unlabelled.h \
     %D%/privacy/accountant.c %D%/privacy/accountant.h \
-    %D%/privacy/adaptive_clip.c %D%/privacy/adaptive_clip.h \
     %D%/privacy/audit.c %D%/privacy/audit.h \
     %D%/privacy/guarantee.c %D%/privacy/guarantee.h \
     %D%/privacy/mechanism.c %D%/privacy/mechanism.h \

@@ -111,11 +111,9 @@ static int build_list(struct gs_net *net, const struct named *arch,
                       const struct gs_problem *problem, const char *data, struct gs_dict *meta,
                       struct gs_err *err)
 {
-    if (gs_arch_build(net, arch->layers, problem, err) < 0) {
-        gs_err_prefix(err, "--arch%s%s does not fit %s", arch->name ? " " : "",
-                      arch->name ? arch->name : "", data);
-        return -1;
-    }
+    if (gs_arch_build(net, arch->layers, problem, err) < 0)
+        return gs_fail_at(err, "--arch%s%s does not fit %s", arch->name ? " " : "",
+                          arch->name ? arch->name : "", data);
     if (problem->task == GS_CONTINUE && net->problem.classes != problem->tokens)
         return gs_fail_usage(err, "--arch: the last layer must give a value for each of %u tokens",
                              problem->tokens);
@@ -170,10 +168,8 @@ static int rebuild_list(struct gs_net *net, const struct gs_record *model,
 {
     const char *layers = gs_record_text(model, "layers", err);
 
-    if (layers && gs_arch_build(net, layers, problem, err) < 0) {
-        err->status = GS_FAILED;
-        return gs_fail_in(err, model->name);
-    }
+    if (layers && gs_arch_build(net, layers, problem, err) < 0)
+        return gs_fail_as_data(err, "%s", model->name);
     return layers ? 0 : -1;
 }
 

@@ -32,8 +32,7 @@ static int load_graph(struct gs_onnx *onnx, struct gs_set *set, struct gs_err *e
     if (!first || gs_record_count(first, GRAPH_SIZE, INT32_MAX, &onnx->size, err) < 0 ||
         !(onnx->graph = gs_alloc(onnx->size, 1, err)))
         return -1;
-    return gs_set_read_rows(set, GS_VECTOR(GRAPH, GS_U8, onnx->size), 0, onnx->size, onnx->graph,
-                            err);
+    return gs_set_read(set, GS_VECTOR(GRAPH, GS_U8, onnx->size), onnx->graph, err);
 }
 
 static int rebuild(struct gs_onnx *onnx, struct gs_net *net, struct gs_set *set,
@@ -41,10 +40,7 @@ static int rebuild(struct gs_onnx *onnx, struct gs_net *net, struct gs_set *set,
 {
     if (load_graph(onnx, set, err) < 0)
         return -1;
-    if (gs_onnx_rebuild(onnx, net, problem, err) == 0)
-        return 0;
-    err->status = GS_FAILED;
-    return gs_fail_in(err, set->name);
+    return gs_onnx_rebuild(onnx, net, problem, err) < 0 ? gs_fail_as_data(err, "%s", set->name) : 0;
 }
 
 /* A graph may take only some lengths, so it is tried with one that the data has. */
@@ -216,10 +212,8 @@ static int read_target_scaling(struct gs_onnx_scaling *s, struct gs_set *model, 
     if (!gs_record_find(model->records[0], GS_TARGET_DEVIATION))
         return 0;
     if (allocate_scaling(s, count, err) < 0 ||
-        gs_set_read_rows(model, GS_VECTOR(GS_TARGET_MEAN, GS_F32, count), 0, count, s->mean, err) <
-            0 ||
-        gs_set_read_rows(model, GS_VECTOR(GS_TARGET_DEVIATION, GS_F32, count), 0, count,
-                         s->deviation, err) < 0)
+        gs_set_read(model, GS_VECTOR(GS_TARGET_MEAN, GS_F32, count), s->mean, err) < 0 ||
+        gs_set_read(model, GS_VECTOR(GS_TARGET_DEVIATION, GS_F32, count), s->deviation, err) < 0)
         return -1;
     gs_warn("model.onnx predicts targets that are standardised by target.mean and "
             "target.deviation; inference.onnx undoes that");

@@ -4,7 +4,6 @@
 #ifndef GS_FED_PERSONAL_H
 #define GS_FED_PERSONAL_H
 
-#include "dataset/clients_read.h"
 #include "fed/client_vectors.h"
 #include "nn/net.h"
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/sort.h"
 #include "comm/comm.h"
 
 enum { FRACTION_BITS = 30 };
@@ -37,12 +38,10 @@ static void add_candidates(struct gs_ranked *r, const float *logits, uint32_t la
 /* A class's score is its log odds, which keep their order where probabilities round to 1. */
 static int add_sample(struct gs_ranked *r, const float *logits, uint32_t label, struct gs_err *err)
 {
-    uint32_t top = 0;
+    const uint32_t top = gs_argmax(logits, r->classes);
     double rest = 0; /* the probability of all other classes, over that of the likeliest */
     int rc = 0;
 
-    for (uint32_t c = 1; c < r->classes; c++)
-        top = logits[c] > logits[top] ? c : top;
     for (uint32_t c = 0; r->classes > 2 && c < r->classes; c++)
         rest += c == top ? 0 : exp((double)logits[c] - logits[top]);
 #pragma omp critical(gs_fed_ranked)

@@ -203,11 +203,9 @@ static int step(struct gs_federation *f, struct gs_err *err)
         return -1;
     if (gs_is_finite(f, f->weights))
         return 0;
-    return gs_everywhere(gs_fail(err,
-                                 "the model diverged in round %" PRIu64
-                                 "; lower --server-lr or --client-lr, or clip",
-                                 f->run.done + 1),
-                         err);
+    return gs_fail_everywhere(
+        err, "the model diverged in round %" PRIu64 "; lower --server-lr or --client-lr, or clip",
+        f->run.done + 1);
 }
 
 static void adapt_clip(struct gs_federation *f)

@@ -94,7 +94,5 @@ void gs_fed_runner_free(struct gs_fed_runner *r)
     gs_batch_staging_free(&r->staging);
     gs_buffer_free(r->row_losses.at);
     gs_buffer_free(r->row_predictions.at);
-    free(r->host_predictions.at);
-    free(r->host_logits.at);
-    free(r->host_losses.at);
+    GS_FREE(r->host_predictions.at, r->host_logits.at, r->host_losses.at);
 }

@@ -96,16 +96,9 @@ static int parse_cohort(struct gs_fed_settings *s, struct gs_err *err)
     return 0;
 }
 
-static int name_option(int rc, const char *option, struct gs_err *err)
-{
-    if (rc < 0)
-        gs_err_prefix(err, "%s", option);
-    return rc;
-}
-
 static int parse_optimizer(struct gs_optimizer_settings *d, const char *option, struct gs_err *err)
 {
-    return name_option(gs_rule_parse(&d->rule, d->text, err), option, err);
+    return gs_rule_parse(&d->rule, d->text, err) < 0 ? gs_fail_in(err, option) : 0;
 }
 
 const char *gs_steering_option(const struct gs_fed_settings *s)
@@ -119,14 +112,18 @@ const char *gs_steering_option(const struct gs_fed_settings *s)
 
 static int parse_texts(struct gs_fed_settings *s, struct gs_err *err)
 {
-    if ((s->cohort && parse_cohort(s, err) < 0) ||
-        (s->arch && name_option(gs_fed_arch_check(s->arch, err), "--arch", err) < 0) ||
-        parse_optimizer(&s->client.optimizer, "--client-optimizer", err) < 0 ||
+    if (s->cohort && parse_cohort(s, err) < 0)
+        return -1;
+    if (s->arch && gs_fed_arch_check(s->arch, err) < 0)
+        return gs_fail_in(err, "--arch");
+    if (parse_optimizer(&s->client.optimizer, "--client-optimizer", err) < 0 ||
         parse_optimizer(&s->server, "--server-optimizer", err) < 0 ||
         parse_optimizer(&s->replay.optimizer, "--replay-optimizer", err) < 0 ||
         parse_optimizer(&s->audit.attacker, "--attacker-optimizer", err) < 0)
         return -1;
-    return name_option(gs_schedule_parse(&s->schedule, s->schedule_text, err), "--schedule", err);
+    return gs_schedule_parse(&s->schedule, s->schedule_text, err) < 0
+               ? gs_fail_in(err, "--schedule")
+               : 0;
 }
 
 /* Replay only corrects what the clients have learnt, and so takes a tenth of their rate. */

@@ -7,7 +7,6 @@
 #include "fed/strategies/strategy.h"
 #include "fed/targets.h"
 #include "nn/padding.h"
-#include "run/run.h"
 
 static int check_against_net(const struct gs_federation *f, struct gs_err *err)
 {
@@ -250,31 +249,19 @@ void gs_federation_free(struct gs_federation *f)
     }
     if (f->state && f->settings->strategy->free)
         f->settings->strategy->free(f->state);
-    free(f->state);
-    free(f->workspaces);
     gs_workers_free(f->workers, gs_threads());
     gs_workers_free(f->replica_workers, f->replicas);
-    free(f->round.reports.at);
-    free(f->round.by_rank.at);
-    free(f->round.rows.at);
-    free(f->round.rank_starts.at);
-    free(f->round.jobs.at);
-    free(f->round.loads.at);
     gs_sum_free(&f->sum);
     gs_sum_free(&f->held_sum);
     gs_optimizer_free(&f->server);
     gs_optimizer_free(&f->replay);
     gs_optimizer_free(&f->best_server);
-    gs_buffer_free(f->weights);
-    gs_buffer_free(f->gradient);
-    gs_buffer_free(f->held);
-    gs_buffer_free(f->best_weights);
-    gs_buffer_free(f->updates.at);
-    gs_buffer_free(f->rows.at);
-    gs_buffer_free(f->results);
+    GS_BUFFERS_FREE(f->weights, f->gradient, f->held, f->best_weights, f->updates.at, f->rows.at,
+                    f->results);
     gs_names_free(&f->names);
     gs_personal_free(&f->personal);
-    free(f->frozen.on_clients);
+    GS_FREE(f->state, f->workspaces, f->round.reports.at, f->round.by_rank.at, f->round.rows.at,
+            f->round.rank_starts.at, f->round.jobs.at, f->round.loads.at, f->frozen.on_clients);
     gs_net_free(&f->net);
     gs_onnx_free(&f->onnx);
     gs_clients_close(&f->data);

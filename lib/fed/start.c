@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/message.h"
+#include "base/text.h"
 #include "dataset/schema.h"
 #include "fed/federation.h"
 #include "nn/pretrained.h"
@@ -14,7 +15,7 @@ static int permute_first_weights(struct gs_federation *f, struct gs_err *err)
     const char *layers = gs_dict_get(&f->run.meta, "layers");
     const struct gs_tensor *first = f->net.params.tensors.at;
 
-    if (!layers || strncmp(layers, "linear", strlen("linear")) != 0 || first->dims != 2 ||
+    if (!layers || !gs_starts_with(layers, "linear") || first->dims != 2 ||
         first->shape[1] != gs_problem_width(&f->data.problem))
         return 0;
     return gs_permute_weights_by_name(f->weights + first->offset, first->shape[0], first->shape[1],

@@ -14,14 +14,8 @@ int gs_sum_init(struct gs_sum *s, uint64_t size, struct gs_err *err)
 
 void gs_sum_free(struct gs_sum *s)
 {
-    gs_buffer_free(s->fixed.digits);
-    gs_buffer_free(s->fixed.places);
-    gs_buffer_free(s->highest.at);
-    free(s->digits.at);
-    free(s->received.at);
-    free(s->places.at);
-    free(s->starts.at);
-    free(s->floats.at);
+    GS_BUFFERS_FREE(s->fixed.digits, s->fixed.places, s->highest.at);
+    GS_FREE(s->digits.at, s->received.at, s->places.at, s->starts.at, s->floats.at);
 }
 
 double gs_sum_weight(double weight)

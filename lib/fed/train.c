@@ -7,7 +7,6 @@
 
 #include "base/message.h"
 #include "fed/federation.h"
-#include "run/run.h"
 
 static bool due(const struct gs_federation *f, uint64_t every, bool at_start)
 {
@@ -17,14 +16,6 @@ static bool due(const struct gs_federation *f, uint64_t every, bool at_start)
 static bool validates(const struct gs_federation *f)
 {
     return f->data.splits[GS_VALID].samples && f->settings->valid_every;
-}
-
-static int evaluate(struct gs_federation *f, enum gs_split split, struct gs_scores *scores,
-                    struct gs_err *err)
-{
-    const struct gs_evaluation e = gs_evaluation_of(f, split);
-
-    return gs_fed_evaluate(&e, f->workers, scores, err);
 }
 
 /* Write the present weights as a model in the folder of snapshots, if there is one. */
@@ -63,12 +54,13 @@ static int validate(struct gs_federation *f, bool *best, struct gs_err *err)
 {
     uint32_t criterion = f->settings->criterion;
     double started = gs_now();
+    const struct gs_evaluation e = gs_evaluation_of(f, GS_VALID);
     struct gs_scores s;
 
     /* On classes that can be separated the loss falls for ever, so a gain must be worth its rounds.
      */
     f->run.plateau.tolerance = fmax(0.005, 1e-5 * (double)f->run.done);
-    if (evaluate(f, GS_VALID, &s, err) < 0 || update_best_metrics(f, &s, err) < 0 ||
+    if (gs_fed_evaluate(&e, f->workers, &s, err) < 0 || update_best_metrics(f, &s, err) < 0 ||
         gs_run_validated(&f->run,
                          criterion == GS_BEST_LOSS  ? -s.loss
                          : criterion == GS_BEST_AUC ? gs_ranked_auc(&s.ranked)
@@ -87,9 +79,10 @@ static int validate(struct gs_federation *f, bool *best, struct gs_err *err)
 static int test(struct gs_federation *f, struct gs_err *err)
 {
     double started = gs_now();
+    const struct gs_evaluation e = gs_evaluation_of(f, GS_TEST);
     struct gs_scores s;
 
-    if (evaluate(f, GS_TEST, &s, err) < 0)
+    if (gs_fed_evaluate(&e, f->workers, &s, err) < 0)
         return -1;
     gs_fed_log_eval(f, GS_TEST, &s, gs_now() - started, false);
     return 0;
@@ -218,29 +211,26 @@ static int make_folder(const char *path, struct gs_err *err)
                : 0;
 }
 
+static int train(struct gs_federation *f, struct gs_err *err)
+{
+    if (gs_run_open(&f->run, err) < 0 || gs_clients_open(&f->data, f->settings->data, err) < 0 ||
+        gs_federation_init(f, err) < 0 ||
+        gs_guarantee_open(&f->guarantee, &f->privacy, &f->run, &f->data, err) < 0 ||
+        gs_account_for_start(f, err) < 0 ||
+        gs_comm_agree(make_folder(f->settings->snapshots, err), err) < 0 ||
+        gs_run_begin(&f->run, err) < 0 || gs_guarantee_begin(&f->guarantee, &f->run, err) < 0)
+        return -1;
+    gs_fed_log_start(f);
+    return run_rounds(f, err) < 0 ? -1 : finish(f, err);
+}
+
 int gs_fed_train(struct gs_fed_settings *s, struct gs_err *err)
 {
     struct gs_federation f = { .settings = s };
-    int rc = -1;
+    const bool failed = gs_run_join(&f.run, "fed", &s->run, s->opts, err) < 0 ||
+                        gs_everywhere(gs_fed_check(s, err), err) < 0 ||
+                        (!s->run.check_only && train(&f, err) < 0);
 
-    if (gs_run_join(&f.run, "fed", &s->run, s->opts, err) < 0 ||
-        gs_everywhere(gs_fed_check(s, err), err) < 0)
-        goto done;
-    if (s->run.check_only) {
-        rc = 0;
-        goto done;
-    }
-    if (gs_run_open(&f.run, err) < 0 || gs_clients_open(&f.data, s->data, err) < 0 ||
-        gs_federation_init(&f, err) < 0 ||
-        gs_guarantee_open(&f.guarantee, &f.privacy, &f.run, &f.data, err) < 0 ||
-        gs_account_for_start(&f, err) < 0 ||
-        gs_comm_agree(make_folder(s->snapshots, err), err) < 0 || gs_run_begin(&f.run, err) < 0 ||
-        gs_guarantee_begin(&f.guarantee, &f.run, err) < 0)
-        goto done;
-    gs_fed_log_start(&f);
-    if (run_rounds(&f, err) == 0)
-        rc = finish(&f, err);
-done:
     gs_federation_free(&f);
-    return rc;
+    return failed ? -1 : 0;
 }

@@ -24,9 +24,8 @@ static int open_like(struct gs_clients *data, const char *path, const char *key,
              (data->coding_id != f->data.coding_id || !own->tokens || own->tokens > wanted->tokens))
         misfit = "have another vocabulary";
     if (misfit)
-        return gs_everywhere(gs_fail(err, "%s: does not go with %s: its samples %s",
-                                     data->set->name, f->data.set->name, misfit),
-                             err);
+        return gs_fail_everywhere(err, "%s: does not go with %s: its samples %s", data->set->name,
+                                  f->data.set->name, misfit);
     return gs_dict_set(&f->run.meta, err, key, "%016" PRIx64, data->data_id);
 }
 

@@ -5,7 +5,6 @@ lib_libgraphshard_a_SOURCES += \
     %D%/finish.c %D%/finish.h \
     %D%/fuse.c \
     %D%/ids.c %D%/ids.h \
-    %D%/loss.c %D%/loss.h \
     %D%/memory.c \
     %D%/net.c %D%/net.h \
     %D%/optimizer.c %D%/optimizer.h \

@@ -2,7 +2,6 @@
 #ifndef GS_TENSOR_LOSS_H
 #define GS_TENSOR_LOSS_H
 
-#include "kernel/operands.h"
 #include "tensor/buffer.h"
 
 /* With `labels`, the loss of a row z is -w[label] log softmax(z)[label]. With `flags`, it is the

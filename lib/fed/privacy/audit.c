@@ -95,8 +95,6 @@ int gs_audit_leakage(struct gs_auditor *a, const struct gs_audit_settings *s, st
 
 void gs_auditor_free(struct gs_auditor *a)
 {
-    free(a->ranking.at);
-    free(a->uses.at);
-    free(a->table.at);
+    GS_FREE(a->ranking.at, a->uses.at, a->table.at);
     gs_optimizer_free(&a->attacker);
 }

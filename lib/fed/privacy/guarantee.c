@@ -30,8 +30,7 @@ static int shares_clients(const struct gs_clients *data, bool *shared, struct gs
                         gs_names_index(&train, err) < 0;
 
     for (uint32_t c = 0; !failed && c < valid.count; c++)
-        *shared |=
-            gs_names_find(&train, gs_name(&valid, c), strlen(gs_name(&valid, c))) != GS_NO_NAME;
+        *shared |= gs_names_get(&train, gs_name(&valid, c)) != GS_NO_NAME;
     gs_names_free(&train);
     gs_names_free(&valid);
     return failed ? -1 : 0;

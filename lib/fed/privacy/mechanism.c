@@ -1,8 +1,44 @@
 #include "fed/privacy/mechanism.h"
 
 #include "base/message.h"
-#include "fed/privacy/adaptive_clip.h"
 #include "tensor/aggregate.h"
+
+/* Adaptive clipping (Andrew et al., arXiv 1905.03871) moves the bound C towards a quantile of the
+ * updates' norms. Each of K clients sends b = 1/2 if its norm is at most C, and otherwise -1/2:
+ *
+ *     C' = C exp(-rate (1/2 + (sum(b) + N(0, sigma^2)) / K - quantile))
+ *
+ * Let updates get noise of z_u C. In units of the two noises, a client's update and b together have
+ * a norm of at most sqrt(z_u^-2 + (2 sigma)^-2). So if that is 1 / z, the two sums cost as much as
+ * one with the multiplier z, which is what the accountant charges. */
+
+/* Given z, or 0 without noise: choose sigma unless it is set, and find z_u.
+ * The paper's sigma of K / 20 leaves nothing for the updates of a small cohort. At sigma = z, they
+ * get 15% more noise than under a fixed bound. */
+static int split_noise(struct gs_fed_settings *s, double z, double *update_z, struct gs_err *err)
+{
+    double *sigma = &s->privacy.clip_noise;
+
+    if (isnan(*sigma))
+        *sigma = z > 0 ? fmax(s->most_clients / 20.0, z) : 0;
+    if (z > 0 && !(2 * *sigma > z))
+        return gs_fail_usage(err,
+                             "--clip-noise %g alone would spend more than --global-sigma %.7g "
+                             "allows; it must exceed half of that",
+                             *sigma, z);
+    *update_z = z > 0 ? z / sqrt(1 - pow(z / (2 * *sigma), 2)) : 0;
+    return 0;
+}
+
+/* C', from the sum of b. `noise` is a new stream. */
+static double next_bound(const struct gs_privacy_settings *s, double clip, double sum,
+                         double clients, struct gs_noise noise)
+{
+    const double noisy = s->clip_noise > 0 ? sum + s->clip_noise * gs_noise_normal(noise, 0) : sum;
+    const double next = clip * exp(-s->clip_rate * (0.5 + noisy / clients - s->clip_quantile));
+
+    return fmin(fmax(next, GS_LEAST_CLIP), GS_MOST_CLIP);
+}
 
 /* By how many clipping bounds one client can move the sum. In a cohort of fixed size a newcomer
  * displaces another client, whose update may point the other way. Given the cohort and whom the
@@ -69,7 +105,7 @@ int gs_privacy_init(struct gs_privacy *p, struct gs_fed_settings *s, uint32_t cl
     p->adapts = !isnan(ps->clip_quantile);
     p->equal_weights = p->noisy && !s->softmax_weights && !s->learnt_weights;
     p->bounded = p->noisy && !gs_privacy_obstacle(s);
-    return p->adapts ? gs_adaptive_clip_split(s, p->global_z, &p->update_z, err) : 0;
+    return p->adapts ? split_noise(s, p->global_z, &p->update_z, err) : 0;
 }
 
 static void clip(const struct gs_privacy *p, float *update, uint64_t size)
@@ -125,7 +161,6 @@ double gs_privacy_release(struct gs_privacy *p, float *mean, uint64_t size,
 void gs_privacy_adapt(struct gs_privacy *p, const struct gs_release *r, uint64_t clipped)
 {
     if (p->adapts)
-        p->clip = gs_adaptive_clip_next(&p->settings->privacy, p->clip,
-                                        (double)r->count / 2 - (double)clipped, r->divisor,
-                                        gs_noise_stream(&p->key, "clipped count", r->round, 0));
+        p->clip = next_bound(&p->settings->privacy, p->clip, (double)r->count / 2 - (double)clipped,
+                             r->divisor, gs_noise_stream(&p->key, "clipped count", r->round, 0));
 }

@@ -37,14 +37,10 @@ struct agent {
 
 static int configure(struct gs_fed_settings *s, struct gs_err *err)
 {
-    if (gs_rule_parse(&s->rl.optimizer.rule, s->rl.optimizer.text, err) < 0) {
-        gs_err_prefix(err, "--rl-optimizer");
-        return -1;
-    }
-    if (gs_schedule_parse(&s->rl.schedule, s->rl.schedule_text, err) < 0) {
-        gs_err_prefix(err, "--rl-schedule");
-        return -1;
-    }
+    if (gs_rule_parse(&s->rl.optimizer.rule, s->rl.optimizer.text, err) < 0)
+        return gs_fail_at(err, "--rl-optimizer");
+    if (gs_schedule_parse(&s->rl.schedule, s->rl.schedule_text, err) < 0)
+        return gs_fail_at(err, "--rl-schedule");
     if (s->least_clients != s->most_clients)
         return gs_fail_usage(err, "--clients-per-round: --strategy dga-rl takes no range");
     s->learnt_weights = true;
@@ -117,10 +113,7 @@ static void release(void *state)
     gs_optimizer_free(&a->optimizer);
     gs_optimizer_free(&a->saved_server);
     gs_net_free(&a->q);
-    free(a->memory);
-    free(a->states.at);
-    free(a->outputs.at);
-    free(a->host_outputs.at);
+    GS_FREE(a->memory, a->states.at, a->outputs.at, a->host_outputs.at);
     gs_buffer_free(a->states_copy.at);
     gs_buffer_free(a->saved_weights);
 }

@@ -53,11 +53,9 @@ static int init(struct gs_federation *f, struct gs_err *err)
         !(b->ends = gs_zalloc(slots, sizeof *b->ends, err)) ||
         !(b->busy = gs_zalloc(f->data.splits[GS_TRAIN].clients, sizeof *b->busy, err)))
         return -1;
-    if (!(b->history = gs_buffer_zalloc(versions, f->size * sizeof *b->history, err))) {
-        gs_err_prefix(err, "the earlier weights for --max-staleness %u",
-                      f->settings->max_staleness);
-        return -1;
-    }
+    if (!(b->history = gs_buffer_zalloc(versions, f->size * sizeof *b->history, err)))
+        return gs_fail_at(err, "the earlier weights for --max-staleness %u",
+                          f->settings->max_staleness);
 
     const struct gs_array arrays[] = {
         { GS_VECTOR("clients", GS_I64, slots), GS_PROGRESS, .data = b->clients },
@@ -77,10 +75,7 @@ static void release(void *state)
 {
     struct fedbuff *b = state;
 
-    free(b->clients);
-    free(b->versions);
-    free(b->ends);
-    free(b->busy);
+    GS_FREE(b->clients, b->versions, b->ends, b->busy);
     gs_buffer_free(b->history);
 }
 

@@ -10,10 +10,11 @@
 #include <string.h>
 
 #include "base/message.h"
+#include "base/sort.h"
 #include "fed/augment.h"
 #include "fed/strategies/strategy.h"
 #include "fed/unlabelled.h"
-#include "nn/loss.h"
+#include "kernel/kernel.h"
 
 enum purpose { DRAW, DROPOUT, OTHER_DROPOUT, AUGMENT };
 
@@ -94,13 +95,8 @@ static void release(void *state)
 
     for (struct student *s = l->students; s && s < l->students + gs_threads(); s++) {
         gs_holding_free(&s->holding);
-        free(s->members.at);
-        free(s->in_order.at);
-        free(s->labels.at);
-        free(s->teacher.at);
-        free(s->p.at);
-        free(s->targets.at);
-        free(s->images.at);
+        GS_FREE(s->members.at, s->in_order.at, s->labels.at, s->teacher.at, s->p.at, s->targets.at,
+                s->images.at);
         gs_buffer_free(s->targets_copy.at);
         gs_buffer_free(s->term.at);
     }
@@ -200,7 +196,7 @@ static struct opinion opinion_of(const struct gs_fedlabels_settings *s, const fl
 {
     for (uint32_t k = 0; k < classes; k++)
         p[k] = logits[k] / (float)s->temperature;
-    gs_softmax(p, p, classes);
+    gs_kernel.softmax(p, p, classes);
 
     double variance = 0, entropy = 0;
 

@@ -52,11 +52,7 @@ static void release(void *state)
 {
     struct krum *k = state;
 
-    free(k->starts.at);
-    free(k->pairs.at);
-    free(k->distances.at);
-    free(k->nearest.at);
-    free(k->candidates.at);
+    GS_FREE(k->starts.at, k->pairs.at, k->distances.at, k->nearest.at, k->candidates.at);
     gs_buffer_free(k->own_pairs.at);
     gs_buffer_free(k->own_distances.at);
 }

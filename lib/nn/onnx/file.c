@@ -29,16 +29,12 @@ char *gs_onnx_format(struct gs_onnx_file *f, const char *fmt, ...)
 {
     va_list args;
 
+    if (gs_grow(&f->blocks, f->n_blocks + 1, f->err) < 0)
+        return NULL;
     va_start(args, fmt);
-    const size_t size = (size_t)vsnprintf(NULL, 0, fmt, args) + 1;
-    char *text = gs_onnx_alloc(f, size, 1);
-
+    f->blocks.at[f->n_blocks] = gs_vformat(f->err, fmt, args);
     va_end(args);
-    va_start(args, fmt);
-    if (text)
-        vsnprintf(text, size, fmt, args);
-    va_end(args);
-    return text;
+    return f->blocks.at[f->n_blocks++];
 }
 
 static void *allocate(void *file, size_t size)

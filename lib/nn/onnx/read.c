@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/message.h"
+#include "base/text.h"
 #include "nn/finish.h"
 #include "nn/ids.h"
 #include "nn/onnx/input.h"
@@ -131,8 +132,7 @@ static int take_history(struct gs_onnx *onnx, struct gs_onnx_file *f)
     for (size_t i = 0; i < model->n_metadata_props; i++) {
         Onnx__StringStringEntryProto *entry = model->metadata_props[i];
 
-        if (!entry->key || !entry->value ||
-            strncmp(entry->key, GS_ONNX_KEY_PREFIX, strlen(GS_ONNX_KEY_PREFIX)) != 0)
+        if (!entry->key || !entry->value || !gs_starts_with(entry->key, GS_ONNX_KEY_PREFIX))
             model->metadata_props[kept++] = entry;
         else if (onnx->history.count < MOST_KEYS &&
                  gs_dict_set(&onnx->history, f->err, entry->key + strlen(GS_ONNX_KEY_PREFIX), "%s",

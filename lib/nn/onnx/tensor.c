@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -151,8 +150,7 @@ int gs_onnx_tensor_open(struct gs_onnx_tensor *t, struct gs_onnx_file *f, Onnx__
 {
     if (open_tensor(t, f, proto) == 0)
         return 0;
-    gs_err_prefix(f->err, "tensor '%s'", proto->name ? proto->name : "");
-    return -1;
+    return gs_fail_at(f->err, "tensor '%s'", proto->name ? proto->name : "");
 }
 
 float gs_onnx_tensor_value(const struct gs_onnx_tensor *t, size_t i)

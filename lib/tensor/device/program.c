@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 #define OPENING "\nKERNEL("
 
@@ -20,6 +21,11 @@ static const struct type {
     { "struct dropout ", "if", "make_dropout" },
 };
 
+/* How an entry point takes each kind of value. */
+static const char *const declarations[] = {
+    ['p'] = "POINTER", ['i'] = "u64", ['f'] = "float", ['d'] = "double", ['v'] = "struct integers"
+};
+
 const char *gs_next_kernel(const char *text)
 {
     const char *at = strstr(text, OPENING);
@@ -32,7 +38,7 @@ static struct type type_of(const char *parameter, size_t length)
     if (memchr(parameter, '*', length))
         return (struct type){ NULL, "p", "" };
     for (size_t i = 0; i < GS_COUNT(types); i++)
-        if (strncmp(parameter, types[i].name, strlen(types[i].name)) == 0)
+        if (gs_starts_with(parameter, types[i].name))
             return types[i];
     return (struct type){ NULL, "i", "" };
 }
@@ -65,22 +71,6 @@ static int write_call(struct gs_program *p, FILE *out, const char *at, struct gs
     return 0;
 }
 
-static const char *declaration_of(char value)
-{
-    switch (value) {
-    case 'p':
-        return "POINTER";
-    case 'f':
-        return "float";
-    case 'd':
-        return "double";
-    case 'v':
-        return "struct integers";
-    default:
-        return "u64";
-    }
-}
-
 int gs_program_write(struct gs_program *p, const struct gs_kernel_file *file,
                      const char *declaration, struct gs_err *err)
 {
@@ -101,7 +91,7 @@ int gs_program_write(struct gs_program *p, const struct gs_kernel_file *file,
     (void)fprintf(out, ")\nENTRY void %s(", p->entry);
     for (size_t i = 0; p->values[i]; i++)
         (void)fprintf(out, p->values[i] == 'p' ? "%s%s(a%zu)" : "%s%s a%zu", i ? ", " : "",
-                      declaration_of(p->values[i]), i);
+                      declarations[(size_t)p->values[i]], i);
     (void)fputs(") { SHARED u64 shared[SHARED_BYTES / 8]; CALL; }\n", out);
     if (fclose(out) != 0 && rc == 0)
         rc = gs_fail_errno(err, "the kernel %s", p->name);

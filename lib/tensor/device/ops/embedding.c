@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/random.h"
 #include "tensor/product.h"
 
 /* What is the same in every step of a run. embedding.cl has the same struct. */
