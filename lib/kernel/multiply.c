@@ -36,7 +36,7 @@ static void in_floats(const struct gs_product *p)
     } else if (own && !p->b.transposed && p->b.stride == p->n && p->m <= THIN &&
                p->m * p->n <= SMALL) {
         gs_kernel.thin_product(p->c, p->a, p->b.at, p->m, p->n, p->k, bias_first(*p).add, NULL);
-    } else if (vectors && !(p->a.transposed && p->n <= THIN)) {
+    } else if (vectors) {
         gs_kernel.blocked_product(p);
     } else {
         gs_gemm(p->c, p->stride, p->a, p->b, p->m, p->n, p->k, bias_first(*p).add);
