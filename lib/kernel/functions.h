@@ -55,6 +55,10 @@
     F(D_ERF, a * 1.12837917F * exp(-b * b))                                                        \
     F(GELU, a / 2 * erfc(-0.70710678F * a))                                                        \
     F(D_GELU, a * (erfc(-0.70710678F * b) / 2 + 0.39894228F * b * exp(-b * b / 2)))                \
+    F(TANH_GELU, a * sigmoid(a * (1.5957691F + 0.071354816F * a * a)))                             \
+    F(D_TANH_GELU, a * sigmoid(b * (1.5957691F + 0.071354816F * b * b)) *                          \
+                   (1 + b * (1.5957691F + 0.21406445F * b * b) *                                   \
+                        sigmoid(-b * (1.5957691F + 0.071354816F * b * b))))                        \
     F(SILU, a * sigmoid(a))                                                                        \
     F(D_SILU, a * sigmoid(b) * (1 + b * sigmoid(-b)))                                              \
     F(SOFTPLUS, (a > 0 ? a : 0) + log1p(exp(-fabs(a))))                                            \

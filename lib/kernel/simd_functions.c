@@ -28,6 +28,19 @@ GS_INLINE vfloat gelu_slope(vfloat x)
     return cdf + 0.39894228F * x * density;
 }
 
+/* x / 2 (1 + tanh(u)) = x sigmoid(2 u), with u = sqrt(2 / pi) (x + 0.044715 x^3) */
+GS_INLINE vfloat tanh_gelu_gate(vfloat x)
+{
+    return logistic(x * (1.5957691F + 0.071354816F * x * x));
+}
+
+GS_INLINE vfloat tanh_gelu_slope(vfloat x)
+{
+    const vfloat s = tanh_gelu_gate(x);
+
+    return s + s * (1 - s) * x * (1.5957691F + 0.21406445F * x * x);
+}
+
 GS_INLINE vfloat silu_slope(vfloat x)
 {
     const vfloat s = logistic(x);
@@ -69,6 +82,8 @@ static void apply(struct gs_formula f, float *y, const float *as, const float *b
         LOOP(D_TANH, a * (1 - b * b));
         LOOP(GELU, gelu(a));
         LOOP(D_GELU, a * gelu_slope(b));
+        LOOP(TANH_GELU, a * tanh_gelu_gate(a));
+        LOOP(D_TANH_GELU, a * tanh_gelu_slope(b));
         LOOP(SILU, a * logistic(a));
         LOOP(D_SILU, a * silu_slope(b));
         LOOP(LEAKY_RELU, choose(a > 0, a, alpha * a));

@@ -160,22 +160,54 @@ static const struct gs_value *unscaled(const struct gs_plan *p, const struct gs_
     return (scale ? scale : division)->x;
 }
 
-/* x (1 + erf(x / sqrt(2))) / 2, wherever the half stands */
+/* The other operand of the map with f that computes v from x; or NULL. */
+static const struct gs_value *beside(const struct gs_plan *p, const struct gs_value *v,
+                                     enum gs_function f, const struct gs_value *x)
+{
+    const struct gs_step *s = v ? map_into(p, v, f) : NULL;
+
+    return !s ? NULL : is_same(&s->x[0], x) ? &s->x[1] : is_same(&s->x[1], x) ? &s->x[0] : NULL;
+}
+
+/* Whether v = erf(x / sqrt(2)) */
+static bool is_gelu_erf(const struct gs_plan *p, const struct gs_value *v, const struct gs_value *x)
+{
+    const struct gs_step *erf = map_into(p, v, GS_F_ERF);
+    float slope = 1;
+
+    return erf && is_same(unscaled(p, erf->x, &slope), x) && fabs(slope - M_SQRT1_2) < 1e-6;
+}
+
+/* Whether v = tanh(sqrt(2 / pi) (x + 0.044715 x^3)) */
+static bool is_gelu_tanh(const struct gs_plan *p, const struct gs_value *v,
+                         const struct gs_value *x)
+{
+    const struct gs_step *tanh = map_into(p, v, GS_F_TANH);
+    float slope = 1, cubic = 1;
+    const struct gs_value *term =
+        tanh ? beside(p, unscaled(p, tanh->x, &slope), GS_F_ADD, x) : NULL;
+    const struct gs_value *square = term ? beside(p, unscaled(p, term, &cubic), GS_F_MUL, x) : NULL;
+    const struct gs_value *last = beside(p, square, GS_F_MUL, x);
+
+    return last && is_same(last, x) && fabs(slope - 0.79788456) < 1e-6 &&
+           fabs(cubic - 0.044715) < 1e-7;
+}
+
+/* x (1 + either of those) / 2, wherever the half stands */
 static void gelu(struct gs_plan *p, struct gs_step *s)
 {
     const struct gs_formula *outer = formula_if(s, GS_F_SCALE);
     const struct gs_step *product = outer ? map_into(p, s->x, GS_F_MUL) : s;
 
     for (size_t i = 0; i < 2 && formula_if(product, GS_F_MUL) && gs_plan_is_whole(p, s->y); i++) {
-        float half = outer ? outer->alpha : 1, slope = 1;
+        float half = outer ? outer->alpha : 1;
         const struct gs_value *x = unscaled(p, &product->x[!i], &half);
         const struct gs_step *sum = map_into(p, unscaled(p, &product->x[i], &half), GS_F_ADD);
-        const struct gs_step *erf =
-            sum && gs_plan_is_all(p, &sum->x[1], 1) ? map_into(p, sum->x, GS_F_ERF) : NULL;
 
-        if (erf && half == 0.5F && is_same(unscaled(p, erf->x, &slope), x) &&
-            fabs(slope - M_SQRT1_2) < 1e-6) {
-            become_map(p, s, GS_F_GELU, *x);
+        if (!sum || half != 0.5F || !gs_plan_is_all(p, &sum->x[1], 1))
+            continue;
+        if (is_gelu_erf(p, sum->x, x) || is_gelu_tanh(p, sum->x, x)) {
+            become_map(p, s, is_gelu_erf(p, sum->x, x) ? GS_F_GELU : GS_F_TANH_GELU, *x);
             return;
         }
     }

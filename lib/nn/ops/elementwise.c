@@ -144,18 +144,11 @@ static struct gs_value prelu(struct gs_plan *p, const struct gs_node *node,
     return gs_plan_where(p, with_number(p, GS_F_AT_MOST, *x, 0), leak, *x);
 }
 
-/* x / 2 (1 + tanh(u)) = x sigmoid(2 u), with u = sqrt(2 / pi) (x + 0.044715 x^3) */
 static struct gs_value gelu(struct gs_plan *p, const struct gs_node *node, const struct gs_value *x)
 {
-    if (strcmp(gs_node_text(node, "approximate", "none"), "tanh") != 0)
-        return gs_plan_map(p, GS_F_GELU, *x, NONE);
+    const bool by_tanh = strcmp(gs_node_text(node, "approximate", "none"), "tanh") == 0;
 
-    const struct gs_value square = gs_plan_map(p, GS_F_MUL, *x, *x);
-    const struct gs_value factor =
-        with_number(p, GS_F_ADD, gs_plan_scale(p, square, 0.071354816F), 1.5957691);
-
-    return gs_plan_map(
-        p, GS_F_MUL, gs_plan_map(p, GS_F_SIGMOID, gs_plan_map(p, GS_F_MUL, factor, *x), NONE), *x);
+    return gs_plan_map(p, by_tanh ? GS_F_TANH_GELU : GS_F_GELU, *x, NONE);
 }
 
 static struct gs_value is_infinite(struct gs_plan *p, const struct gs_node *node,

@@ -37,6 +37,7 @@ static const struct derivative {
     [GS_F_COS] = { D(D_COS, A, NONE) },
     [GS_F_ERF] = { D(D_ERF, A, NONE) },
     [GS_F_GELU] = { D(D_GELU, A, NONE) },
+    [GS_F_TANH_GELU] = { D(D_TANH_GELU, A, NONE) },
     [GS_F_SILU] = { D(D_SILU, A, NONE) },
     [GS_F_SOFTPLUS] = { D(D_SOFTPLUS, A, NONE) },
     [GS_F_ELU] = { D(D_ELU, A, NONE) },

@@ -125,6 +125,10 @@ static const char *const cases[] = {
     "Softmax 2x3x4 axis=1 | 2x3x4",
     "LogSoftmax 3x19 | 3x19",
     "Div 19 (1.4142135); Erf $3; Add $4 (1); Mul $1 $6; Mul $7 (0.5) | 19 | 1",
+    ("Mul 19 (0.5); Pow $1 (3); Mul $5 (0.044715); Add $1 $7; Mul $8 (0.7978846); Tanh $10; "
+     "Add $11 (1); Mul $3 $13 | 19 | 1"),
+    ("Mul 19 $1; Mul $1 $2; Mul (0.044715) $3; Add $1 $5; Mul (0.7978846) $6; Tanh $8; "
+     "Add (1) $9; Mul $1 $11; Mul (0.5) $12 | 19 | 1"),
     "Sigmoid 19; Mul $1 $2 | 19 | 1",
 
     "ReduceL1 3x4 [1] | 3x1",
@@ -330,17 +334,11 @@ static void check_tensor(struct trial *t, const struct gs_tensor *tensor, const 
     check(4 * smooth >= 3 * tries, "%s was hardly tested", tensor->name);
 }
 
-static void check_steps(struct trial *t, size_t steps)
-{
-    assert_int_equal(t->work.plan->n_steps, steps);
-}
-
 /* The output must be that of the plan as it was traced. */
-static void check_crops(struct trial *t, size_t entries)
+static void check_output(struct trial *t)
 {
     struct gs_workspace *whole = allocate(1, sizeof *whole);
     const struct gs_plan *p = t->work.plan;
-    size_t written = 0;
 
     must(gs_net_trace(&t->net, whole->plans, t->work.batch, &err));
     must(gs_plan_memory(whole->plans, &err));
@@ -350,11 +348,24 @@ static void check_crops(struct trial *t, size_t entries)
     must(gs_net_forward(&t->net, whole, t->weights, t->work.batch, &err));
     for (size_t i = 0; i < gs_value_count(&p->output); i++)
         assert_near(t->work.logits[i], whole->logits[i], 1e-6);
-    for (uint32_t i = 0; i < p->n_steps; i++)
-        written += gs_value_places(p->steps.at[i].y);
-    assert_int_equal(written, entries);
     gs_workspace_free(whole);
     free(whole);
+}
+
+static void check_steps(struct trial *t, size_t steps)
+{
+    check_output(t);
+    assert_int_equal(t->work.plan->n_steps, steps);
+}
+
+static void check_crops(struct trial *t, size_t entries)
+{
+    size_t written = 0;
+
+    check_output(t);
+    for (uint32_t i = 0; i < t->work.plan->n_steps; i++)
+        written += gs_value_places(t->work.plan->steps.at[i].y);
+    assert_int_equal(written, entries);
 }
 
 /* A clipped step must be that along the dense gradient, whatever the tables' other rows held. */
