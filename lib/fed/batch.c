@@ -223,6 +223,32 @@ int gs_fed_batch_fill(struct gs_fed_batch *b, const struct gs_net *net, const st
     return 0;
 }
 
+int gs_fed_batch_keep_scored(struct gs_fed_batch *b, const struct gs_net *net, struct gs_err *err)
+{
+    /* Rounding up leaves few shapes, which share plans and can go side by side on a device. */
+    const uint64_t unit = gs_max(1, b->input.rows / 16);
+    const uint32_t outputs = (uint32_t)(gs_ceil_div(b->scored, unit) * unit);
+    uint32_t kept = 0;
+
+    if (!gs_net_pads(net) || !gs_task_is_per_token(net->problem.task) || !outputs ||
+        outputs >= b->input.rows)
+        return 0;
+    if (gs_reserve(&b->picks, outputs, err) < 0)
+        return -1;
+    for (uint32_t row = 0; row < b->input.rows; row++)
+        if (b->targets.at[row] != GS_UNSCORED) {
+            b->targets.at[kept] = b->targets.at[row];
+            b->picks.at[kept++] = (float)row;
+        }
+    for (; kept < outputs; kept++) {
+        b->targets.at[kept] = GS_UNSCORED;
+        b->picks.at[kept] = -1;
+    }
+    b->input.picks_logits = true;
+    b->input.outputs = b->padded.outputs = outputs;
+    return 0;
+}
+
 void gs_fed_batch_free(struct gs_fed_batch *b)
 {
     GS_FREE(b->targets.at, b->members.at, b->lengths.at, b->places.at, b->x.at, b->picks.at,

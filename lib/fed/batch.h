@@ -43,6 +43,11 @@ GS_MUST_USE int gs_fed_batch_fill(struct gs_fed_batch *b, const struct gs_net *n
                                   const struct gs_samples *samples, const uint32_t *members,
                                   uint32_t count, uint32_t max_words, struct gs_err *err);
 
+/* Ask the network for little more than the rows of logits that have a target, which is all that
+ * training needs. Members then no longer know their rows. Other kinds of batch stay as they are. */
+GS_MUST_USE int gs_fed_batch_keep_scored(struct gs_fed_batch *b, const struct gs_net *net,
+                                         struct gs_err *err);
+
 /* How many rows of logits a member has, and which is its row number `step`. */
 static inline uint32_t gs_member_outputs(const struct gs_fed_batch *b, const struct gs_net *net,
                                          uint32_t member)

@@ -179,7 +179,8 @@ static int step_all(struct gs_training *t, uint32_t count, struct gs_err *err)
     for (uint32_t i = 0; i < count; i++) {
         const int more = gs_walk_next(&t[i].walk, t[i].worker, err);
 
-        if (more < 0)
+        if (more < 0 ||
+            (more && gs_fed_batch_keep_scored(&t[i].worker->batch, t[i].walk.net, err) < 0))
             return -1;
         batches[i] = more ? &t[i].worker->batch : NULL;
         any |= more;

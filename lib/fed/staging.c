@@ -99,11 +99,11 @@ static void put_tokens(char *record, const struct layout *at, const struct gs_fe
     const float none = -1;
 
     put(record + at->rows, b->x.at, b->input.rows, shape->rows, &none);
-    if (!packed)
-        return;
-    put(record + at->picks, b->picks.at, b->input.outputs, shape->outputs, &none);
-    put(record + at->step_starts, b->step_starts.at, b->input.steps + (size_t)1,
-        shape->steps + (size_t)1, &b->input.rows);
+    if (packed || shape->picks_logits)
+        put(record + at->picks, b->picks.at, b->input.outputs, shape->outputs, &none);
+    if (packed)
+        put(record + at->step_starts, b->step_starts.at, b->input.steps + (size_t)1,
+            shape->steps + (size_t)1, &b->input.rows);
 }
 
 static int load_samples(struct gs_batch_staging *s, const struct gs_fed_batch *b, const void *x,

@@ -287,19 +287,38 @@ static void conv_relu(struct gs_plan *p, struct gs_step *s)
     }
 }
 
-/* A masked language model scores few of its rows, and the others' gradient is zero. */
-static void masked_output(struct gs_plan *p, struct gs_step *s)
+/* Of a language model's rows few may be scored, and its last product is by far its largest. */
+static void pick_before_product(struct gs_plan *p, struct gs_step *pick)
 {
-    const struct gs_problem *problem = &p->net->problem;
+    struct gs_step *product = pick->type == &gs_take_step &&
+                                      pick->y->storage == p->output.storage && p->batch.picks_logits
+                                  ? producer(p, pick->x, &gs_matmul_step)
+                                  : NULL;
 
-    if (s->type == &gs_matmul_step && s->y->storage == p->output.storage && problem->marks.masked &&
-        problem->marks.probability <= 0.3)
-        *(bool *)s->attributes = true;
+    if (!product || product->y->dims[2] != p->batch.rows || gs_value_span(product->y, 0, 2) != 1 ||
+        !gs_value_is_dense(product->x) || !gs_value_is_dense(pick->x))
+        return;
+
+    struct gs_step first = *pick, second = *product;
+    struct gs_storage *between = gs_plan_storage(p, product->y);
+
+    first.x[0] = first.y[0] = product->x[0];
+    first.y->dims[2] = second.y->dims[2] = p->batch.outputs;
+    first.y->offset = 0;
+    first.y->storage = product->y->storage;
+    second.x[0] = first.y[0] = gs_value_dense(first.y[0]);
+    second.y[0] = gs_value_dense(second.y[0]);
+    second.y->storage = pick->y->storage;
+    ((struct gs_take *)first.attributes)->inner = first.y->dims[3];
+    between->size = gs_value_count(first.y);
+    between->needs_gradient = gs_plan_storage(p, first.x)->needs_gradient;
+    *product = first;
+    *pick = second;
 }
 
 static void (*const rules[])(struct gs_plan *, struct gs_step *) = {
-    product_bias, norm_affine,  silu,      gelu,          pool_before_relu,
-    conv_pool,    relu_dropout, conv_relu, masked_output,
+    product_bias, norm_affine,         silu, gelu, pool_before_relu, conv_pool, relu_dropout,
+    conv_relu,    pick_before_product,
 };
 
 void gs_plan_fuse(struct gs_plan *p)

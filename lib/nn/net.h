@@ -160,6 +160,7 @@ struct gs_net_input {
     uint32_t samples, rows, steps, outputs; /* the last counts rows of logits */
     const uint32_t *step_starts;            /* [steps + 1] */
     const float *picks; /* [outputs]: the row that each is predicted from, or -1 for zeros */
+    bool picks_logits;  /* a network that pads tokens gives only the picks' rows of logits */
     bool training, dropout;
     bool fixed_statistics; /* batch norm uses its running values in training too */
     const uint64_t *key;   /* of the dropout masks */

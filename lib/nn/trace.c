@@ -51,9 +51,19 @@ static void trace_node(struct gs_plan *p, const struct gs_node *node, struct gs_
         gs_err_prefix(p->err, "%s (%s)", node->name, node->op->name);
 }
 
+static struct gs_value picked_rows(struct gs_plan *p, struct gs_value y)
+{
+    const struct gs_value picks = given_value(p, &(struct gs_variable){ .source = GS_FROM_PICKS });
+
+    return gs_plan_take(p, gs_plan_reshape(p, y, GS_DIMS(p->batch.rows, p->net->problem.classes)),
+                        0, picks);
+}
+
 /* The loss writes the output's gradient, so the output gets a dense storage of its own. */
 static void set_output(struct gs_plan *p, struct gs_value y)
 {
+    if (!p->failed && p->batch.picks_logits)
+        y = picked_rows(p, y);
     if (p->failed)
         return;
     p->output = y;

@@ -18,12 +18,13 @@ static void backward(const struct gs_step *s, const struct gs_addresses *at)
            true);
 }
 
+const struct gs_step_type gs_take_step = { forward, backward, .adds = true, .scatters = true,
+                                           .folds = true };
+
 /* The entries before `first` get no gradient. */
 static struct gs_value take(struct gs_plan *p, struct gs_value x, size_t axis,
                             struct gs_value indices, size_t first)
 {
-    static const struct gs_step_type type = { forward, backward, .adds = true, .scatters = true,
-                                              .folds = true };
     const struct gs_take t = { gs_value_span(&x, 0, axis), gs_value_count(&indices),
                                gs_value_span(&x, axis + 1, x.rank), first, .size = x.dims[axis] };
     struct gs_value y = { .rank = x.rank - 1 + indices.rank, .type = x.type };
@@ -39,9 +40,11 @@ static struct gs_value take(struct gs_plan *p, struct gs_value x, size_t axis,
     x = gs_plan_dense(p, x);
     indices = gs_plan_dense(p, indices);
 
-    struct gs_step s = {
-        &type, { x, indices }, { gs_plan_value(p, y) }, .keeps = GS_X(1), .detached = GS_X(1)
-    };
+    struct gs_step s = { &gs_take_step,
+                         { x, indices },
+                         { gs_plan_value(p, y) },
+                         .keeps = GS_X(1),
+                         .detached = GS_X(1) };
 
     s.looks_up = axis == 0 && 4 * t.count <= t.size && gs_plan_is_whole(p, &x) &&
                  gs_plan_storage(p, &x)->source == GS_FROM_WEIGHTS;

@@ -11,7 +11,7 @@
  * says whether dy is mostly zeros, and those of the others are the arguments of their operations.
  */
 extern const struct gs_step_type gs_map_step, gs_matmul_step, gs_dropout_step, gs_conv_step,
-    gs_max_pool_step, gs_norm_step;
+    gs_max_pool_step, gs_norm_step, gs_take_step;
 
 /* map.c */
 

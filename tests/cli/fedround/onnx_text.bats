@@ -53,6 +53,22 @@ save("peeks.onnx", [node("Gather", "table x", "e"), node("ReduceSum", "e axes", 
     fails 2 'fedround: peeks.onnx: *later tokens*--mask-id*' fedround -q data.shard --arch peeks.onnx -o other.shard
 }
 
+@test "a step on few scored tokens and few rows of an embedding is that of the whole gradient" {
+    users "{'u': {'x': random.integers(1, 30, (3, 13)), 'y': random.integers(1, 5, (3, 13)) * (random.random((3, 13)) < 0.3)}}"
+    onnx 'nodes = [node("Gather", "table x", "e"), node("MatMul", "e w", "p"), node("Add", "p b", "y")]
+save("net.onnx", nodes, {"table": normal(200, 6), "w": normal(6, 5), "b": normal(5)}, ["T"], "int64")'
+    fedround -q data.shard --arch net.onnx --rounds 0 -o start.shard
+    fedround -q data.shard --arch net.onnx --rounds 1 --client-lr 0.5 --max-grad-norm 0.1 --keep last -o model.shard
+    reference "data = json.load(open('data.json'))['user_data']['u']
+x, y = np.ravel(data['x']), np.ravel(data['y'])
+x, y, start, end = x[y > 0], y[y > 0], weights('start.shard'), weights('model.shard')
+table, w, b = (start[name] for name in ('table', 'w', 'b'))
+dy = (softmax((w.T, b), table[x]) - np.eye(5)[y]) / len(y)
+gradients = np.eye(200)[x].T @ dy @ w.T, table[x].T @ dy, dy.sum(0)
+for name, g in zip(('table', 'w', 'b'), clipped(gradients, 0.1)):
+    assert abs(start[name] - 0.5 * g - end[name]).max() < 1e-6"
+}
+
 # Each sequence repeats one id between marks. The graph's logits are one-hot codes of what it is shown.
 masked_data() {
     users "{f'u{u}': [[0] + [4 + (u + s) % 8] * (40 + s) + [2] for s in range(20)] for u in range(6)}" \
