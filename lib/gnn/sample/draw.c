@@ -16,6 +16,29 @@ static uint32_t name_of(const struct gs_draw_rule *r, uint32_t index)
     return r->kept ? number | (r->kept[index] ? 0 : GS_DROPPED) : number;
 }
 
+/* Likewise for many, in loops without branches. On one rank, indices are numbers already. */
+static void name_all(const struct gs_draw_rule *r, uint32_t *nodes, uint64_t count)
+{
+    enum { RUN = 2048 };
+    const uint8_t *kept = r->kept;
+
+    for (uint64_t n; count > 0; nodes += n, count -= n) {
+        uint8_t flags[RUN];
+
+        n = gs_min(count, RUN);
+        if (kept)
+            for (uint64_t i = 0; i < n; i++)
+                flags[i] = kept[nodes[i]];
+        if (gs_ranks() > 1)
+            gs_graph_numbers(r->graph, nodes, n);
+        if (!kept)
+            continue;
+#pragma omp simd
+        for (uint64_t i = 0; i < n; i++)
+            nodes[i] |= (flags[i] ^ 1U) * GS_DROPPED;
+    }
+}
+
 static void heads_of_tile(struct gs_draw_head *heads, struct gs_draw_candidates *candidates,
                           const struct gs_draw_rule *rule, const uint32_t *nodes, uint32_t first,
                           uint64_t count)
@@ -139,13 +162,7 @@ static void lists_of_tile(const struct gs_draws *d, const struct gs_draw_rule *r
         for (uint32_t *s = sources + offsets[i], *last = sources + offsets[i + 1]; s < last; s++)
             *s = in ? in[*s] : 0;
     }
-    const uint64_t from = offsets[first], to = offsets[end];
-
-    /* On one rank, with no node dropped, indices are already what is wanted. */
-    if (!r->kept && gs_ranks() > 1)
-        gs_graph_numbers(r->graph, sources + from, to - from);
-    for (uint64_t e = from; r->kept && e < to; e++)
-        sources[e] = name_of(r, sources[e]);
+    name_all(r, sources + offsets[first], offsets[end] - offsets[first]);
 }
 
 void gs_draw_lists(const struct gs_draws *d, const struct gs_draw_rule *r, struct gs_block *b)
