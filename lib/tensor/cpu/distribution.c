@@ -84,9 +84,37 @@ static int32_t prediction(const struct gs_classify *a, struct row r)
     return (a->independent ? least : r.p[best]) < a->confidence ? -1 : (int32_t)best;
 }
 
-static void classify(const void *arguments, size_t first, size_t rows)
+/* A short row's softmax is mostly spent on waiting for sums across a vector. So a block of rows is
+ * transposed, which gives each row a lane. With d = z - max z, H = log sum e^d - sum d e^d / sum
+ * e^d.
+ */
+enum { BLOCK = 64, FEW_CLASSES = 128 };
+static void classify_block(const struct gs_classify *a, size_t first, size_t rows)
 {
-    const struct gs_classify *a = arguments;
+    const size_t n = a->classes;
+    const float most = logf((float)n);
+    _Alignas(64) float d[FEW_CLASSES * BLOCK], e[FEW_CLASSES * BLOCK], tops[BLOCK],
+        sums[BLOCK] = { 0 }, products[BLOCK] = { 0 };
+    uint32_t where[BLOCK];
+
+    gs_kernel.transpose(d, rows, a->p.logits + first * n, n, rows, n);
+    for (size_t c = 0; c < n; c++)
+        gs_kernel.running_max(tops, where, d + c * rows, (uint32_t)c * BLOCK, rows, c == 0);
+    for (size_t c = 0; c < n; c++)
+        gs_kernel.axpy(d + c * rows, -1, tops, rows);
+    gs_kernel.exp_sum(e, d, n * rows, 0, 1, 1);
+    for (size_t c = 0; c < n; c++) {
+        gs_kernel.axpy(sums, 1, e + c * rows, rows);
+        gs_kernel.hadamard(products, 1, e + c * rows, d + c * rows, rows, true);
+    }
+    for (size_t i = 0; a->entropy && i < rows; i++)
+        a->entropy[first + i] = (logf(sums[i]) - products[i] / sums[i]) / most;
+    for (size_t i = 0; a->predictions && i < rows; i++)
+        a->predictions[first + i] = 1 / sums[i] < a->confidence ? -1 : (int32_t)(where[i] / BLOCK);
+}
+
+static void classify_rows(const struct gs_classify *a, size_t first, size_t rows)
+{
     const float most = logf(a->independent ? 2 : (float)a->classes);
     float *scratch = gs_cpu_scratch(a->classes, sizeof *scratch);
 
@@ -100,6 +128,17 @@ static void classify(const void *arguments, size_t first, size_t rows)
         if (a->predictions)
             a->predictions[i] = prediction(a, r);
     }
+}
+
+static void classify(const void *arguments, size_t first, size_t rows)
+{
+    const struct gs_classify *a = arguments;
+
+    if (a->independent || a->p.items || a->classes > FEW_CLASSES)
+        classify_rows(a, first, rows);
+    else
+        for (size_t done = 0; done < rows; done += BLOCK)
+            classify_block(a, first + done, gs_min(BLOCK, rows - done));
 }
 GS_OP_ON_TILES(gs_classify, classify);
 
