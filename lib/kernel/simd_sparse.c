@@ -37,8 +37,13 @@ struct panel {
 /* Where the panel starts in the rows of the items [first, end), and of some after. */
 struct window {
     uint64_t first, end;
-    uintptr_t rows[WINDOW + FURTHEST];
+    uintptr_t rows[WINDOW + FURTHEST]; /* integers, since they lie in two arrays */
 };
+
+GS_INLINE const char *as_row(uintptr_t address)
+{
+    return (const char *)address; /* NOLINT(performance-no-int-to-ptr) */
+}
 
 static void move_window(struct window *w, const struct panel *p, uint64_t first)
 {
@@ -75,9 +80,9 @@ GS_INLINE void add_rows(vfloat sums[PANEL], const uintptr_t *rows, size_t count,
 
     weights = weights ? weights : &one;
     for (const uintptr_t *end = rows + count; rows < end; rows++, weights += step) {
-        const char *row = (const char *)rows[0], *later = (const char *)rows[lead * AHEAD];
+        const char *row = as_row(rows[0]), *later = as_row(rows[lead * AHEAD]);
 
-        __builtin_prefetch((const char *)rows[lead * SCOUT]);
+        __builtin_prefetch(as_row(rows[lead * SCOUT]));
 #pragma GCC unroll 14
         for (size_t j = LINE; j < bytes; j += LINE)
             __builtin_prefetch(later + j);

@@ -95,7 +95,7 @@ static void classify_block(const struct gs_classify *a, size_t first, size_t row
     const float most = logf((float)n);
     _Alignas(64) float d[FEW_CLASSES * BLOCK], e[FEW_CLASSES * BLOCK], tops[BLOCK],
         sums[BLOCK] = { 0 }, products[BLOCK] = { 0 };
-    uint32_t where[BLOCK];
+    uint32_t where[BLOCK] = { 0 };
 
     gs_kernel.transpose(d, rows, a->p.logits + first * n, n, rows, n);
     for (size_t c = 0; c < n; c++)
