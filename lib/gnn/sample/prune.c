@@ -5,7 +5,6 @@
 
 #include <string.h>
 
-
 /* The distances of nodes that reach no wanted seed. */
 enum { UNWANTED_SEED = UINT8_MAX - 1, REMOVED };
 
