@@ -355,7 +355,7 @@ int gs_graph_synth(struct gs_graph *g, const struct gs_graph_synth_params *p, st
     int rc = -1;
 
     *g = (struct gs_graph){ .nodes = p->nodes, .width = p->features, .classes = p->classes };
-    if (p->classes > p->nodes)
+    if (!p->classes || p->classes > p->nodes)
         return gs_fail_usage(err, "%" PRIu32 " nodes cannot fill %" PRIu32 " classes", p->nodes,
                              p->classes);
     if (edges > most)

@@ -39,7 +39,7 @@ static void suggest(char *text, size_t size, const struct gs_names *names, const
 {
     struct {
         uint32_t id, dissimilarity;
-    } best[SUGGESTIONS + 1];
+    } best[SUGGESTIONS + 1] = { 0 };
     size_t count = 0;
 
     for (uint32_t id = 0; id < names->count; id++) {
