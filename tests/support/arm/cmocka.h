@@ -16,6 +16,7 @@ struct CMUnitTest {
 #define cmocka_run_group_tests(tests, setup, teardown) run_tests(tests, GS_COUNT(tests))
 
 #define fail_msg(...) (void)fprintf(stderr, __VA_ARGS__)
+#define print_message(...) (void)printf(__VA_ARGS__)
 #define skip() assert(!"skipped")
 #define assert_true(condition) assert(condition)
 #define assert_false(condition) assert(!(condition))

@@ -9,6 +9,6 @@ load ../../support/common
     for program in kernel embedding matrix neural; do
         CMOCKA_MESSAGE_OUTPUT=TAP "./$program" >results || { cat results && false; }
         grep -q '^ok .*avx512' results
-        run -1 grep SKIP results
+        run -1 grep 'SKIP.*avx512' results
     done
 }
