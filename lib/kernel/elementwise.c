@@ -80,18 +80,6 @@ static void round_to_bf16(float *to, const float *from, size_t n)
         to[i] = gs_from_bf16(gs_to_bf16(from[i]));
 }
 
-static void sigmoid(float *y, const float *x, size_t n)
-{
-    for (size_t i = 0; i < n; i++)
-        y[i] = 1 / (1 + expf(-x[i]));
-}
-
-static void hyperbolic_tangent(float *y, const float *x, size_t n)
-{
-    for (size_t i = 0; i < n; i++)
-        y[i] = tanhf(x[i]);
-}
-
 static void running_max(float *best, uint32_t *where, const float *x, uint32_t at, size_t n,
                         bool first)
 {
@@ -122,8 +110,6 @@ void gs_install_elementwise_portable(struct gs_kernels *table)
     table->hadamard = hadamard;
     table->phasors = phasors;
     table->dropout = dropout_row;
-    table->sigmoid = sigmoid;
-    table->tanh = hyperbolic_tangent;
     table->running_max = running_max;
     table->sparsify = sparsify;
     table->to_bf16 = to_bf16;

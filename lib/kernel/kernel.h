@@ -103,8 +103,6 @@ struct gs_kernels {
     void (*hadamard)(float *y, float scale, const float *a, const float *b, size_t n, bool add);
     /* y[i] = cos(pi * scale * x[i]), y[n + i] = the sine; y is not x */
     void (*phasors)(float *y, const float *x, size_t n, float scale);
-    void (*sigmoid)(float *y, const float *x, size_t n);
-    void (*tanh)(float *y, const float *x, size_t n);
     void (*dropout)(float *y, const float *x, size_t n, uint32_t key,
                     const struct gs_dropout *dropout);
     /* ReLU, then dropout. A NaN that is not dropped stays. */

@@ -155,16 +155,6 @@ static void round_to_bf16(float *to, const float *from, size_t n)
         store_some(to + i, rounded(load_some(from + i, n - i)), n - i);
 }
 
-static void sigmoid(float *y, const float *x, size_t n)
-{
-    EACH_VECTOR(n, store_some(y + i, logistic(load_some(x + i, lanes)), lanes););
-}
-
-static void hyperbolic_tangent(float *y, const float *x, size_t n)
-{
-    EACH_VECTOR(n, store_some(y + i, hyperbolic(load_some(x + i, lanes)), lanes););
-}
-
 static void running_max(float *best, uint32_t *where, const float *x, uint32_t at, size_t n,
                         bool first)
 {
@@ -210,8 +200,6 @@ void GS_FOR_ISA(gs_install_elementwise)(struct gs_kernels *table)
     table->hadamard = hadamard;
     table->phasors = phasors;
     table->dropout = dropout_row;
-    table->sigmoid = sigmoid;
-    table->tanh = hyperbolic_tangent;
     table->running_max = running_max;
     table->sparsify = sparsify;
     table->to_bf16 = to_bf16;

@@ -56,16 +56,21 @@ static void pool_pass(const struct gs_step *s, const struct gs_addresses *at)
 const struct gs_step_type gs_conv_step = { conv_forward, .backward = conv_backward };
 const struct gs_step_type gs_max_pool_step = { pool_pass, pool_pass, .folds = true };
 
-static const struct gs_window_axis no_window = { 1, 1, 1, 1, 1, 0, 0 };
+/* A window along one axis. Output i reads the inputs from i stride - before on. */
+struct window_axis {
+    size_t in, out, size, stride, dilation, before, after;
+};
+
+static const struct window_axis no_window = { 1, 1, 1, 1, 1, 0, 0 };
 
 /* Tap j of window i reads this input, which may lie in the padding. */
-static int64_t input_of(const struct gs_window_axis *a, size_t i, size_t j)
+static int64_t input_of(const struct window_axis *a, size_t i, size_t j)
 {
     return (int64_t)(i * a->stride + j * a->dilation) - (int64_t)a->before;
 }
 
 /* How many taps of window i lie in [low, high). */
-static size_t taps_within(const struct gs_window_axis *a, size_t i, int64_t low, int64_t high)
+static size_t taps_within(const struct window_axis *a, size_t i, int64_t low, int64_t high)
 {
     const int64_t start = input_of(a, i, 0);
     const size_t below = start < low ? gs_ceil_div((size_t)(low - start), a->dilation) : 0;
@@ -77,12 +82,12 @@ static size_t taps_within(const struct gs_window_axis *a, size_t i, int64_t low,
 
 /* Describe two axes to an operation, and make its output. */
 static struct gs_value slide(struct gs_plan *p, struct gs_sliding *w, const struct gs_value *x,
-                             size_t channels, const struct gs_window_axis *axes)
+                             size_t channels, const struct window_axis *axes)
 {
     double padded = (double)x->dims[1], out = (double)channels, taps = 1;
 
     for (size_t d = 0; d < 2; d++) {
-        const struct gs_window_axis *a = &axes[d];
+        const struct window_axis *a = &axes[d];
 
         w->in[d] = a->in;
         w->out[d] = a->out;
@@ -102,7 +107,7 @@ static struct gs_value slide(struct gs_plan *p, struct gs_sliding *w, const stru
 
 /* w is [rows, columns, channels]. */
 static struct gs_value depthwise(struct gs_plan *p, struct gs_value x, struct gs_value w,
-                                 const struct gs_window_axis *axes)
+                                 const struct window_axis *axes)
 {
     static const struct gs_step_type type = { depthwise_pass, .backward = depthwise_pass };
     struct gs_depthwise d = { x.dims[0], .channels = x.dims[1] };
@@ -117,7 +122,7 @@ static struct gs_value depthwise(struct gs_plan *p, struct gs_value x, struct gs
 
 /* A window of one pixel without padding is a product with each pixel that it meets. */
 static struct gs_value pointwise(struct gs_plan *p, struct gs_value x, struct gs_value w,
-                                 struct gs_value bias, const struct gs_window_axis *axes)
+                                 struct gs_value bias, const struct window_axis *axes)
 {
     for (size_t d = 0; d < 2; d++)
         x = gs_value_slice(x, 2 + d, 0, axes[d].out, axes[d].stride);
@@ -126,7 +131,7 @@ static struct gs_value pointwise(struct gs_plan *p, struct gs_value x, struct gs
 }
 
 static struct gs_value one_group(struct gs_plan *p, struct gs_value x, struct gs_value w,
-                                 struct gs_value bias, const struct gs_window_axis *axes)
+                                 struct gs_value bias, const struct window_axis *axes)
 {
     struct gs_convolve c = { x.dims[0], x.dims[1], .filters = w.dims[0] };
 
@@ -145,7 +150,7 @@ static struct gs_value one_group(struct gs_plan *p, struct gs_value x, struct gs
 
 /* With one channel in a group, each channel is repeated for each of its filters. */
 static struct gs_value by_channels(struct gs_plan *p, struct gs_value x, struct gs_value w,
-                                   const struct gs_window_axis *axes)
+                                   const struct window_axis *axes)
 {
     const size_t *d = x.dims, filters = w.dims[0];
     const struct gs_value repeated = gs_plan_broadcast(
@@ -156,7 +161,7 @@ static struct gs_value by_channels(struct gs_plan *p, struct gs_value x, struct 
 }
 
 static struct gs_value by_groups(struct gs_plan *p, struct gs_value x, struct gs_value w,
-                                 size_t groups, const struct gs_window_axis *axes)
+                                 size_t groups, const struct window_axis *axes)
 {
     const size_t channels = w.dims[1], filters = w.dims[0] / groups;
     const struct gs_value y =
@@ -185,10 +190,16 @@ static struct gs_value unfold_depth(struct gs_plan *p, struct gs_value y, size_t
                               1, 2);
 }
 
+/* x[samples, channels, ...] with w[filters, channels / groups, ...], along one to three axes whose
+ * windows the caller has fitted. The bias may be absent. */
+static struct gs_value convolve(struct gs_plan *p, struct gs_value x, struct gs_value w,
+                                struct gs_value bias, size_t groups,
+                                const struct window_axis *axes);
+
 /* The taps along the depth become channels. */
 static struct gs_value convolve_volume(struct gs_plan *p, struct gs_value x, struct gs_value w,
                                        struct gs_value bias, size_t groups,
-                                       const struct gs_window_axis *axes)
+                                       const struct window_axis *axes)
 {
     struct gs_value planes = GS_DIMS(axes->size, axes->out);
     float *at = gs_plan_constant(p, &planes);
@@ -201,13 +212,12 @@ static struct gs_value convolve_volume(struct gs_plan *p, struct gs_value x, str
         p, gs_plan_take(p, x, 2, planes), GS_DIMS(d[0], d[1] * axes->size, axes->out, d[3], d[4]));
 
     w = gs_plan_reshape(p, w, GS_DIMS(w.dims[0], w.dims[1] * w.dims[2], w.dims[3], w.dims[4]));
-    return unfold_depth(p, gs_plan_convolve(p, fold_depth(p, stacked), w, bias, groups, axes + 1),
+    return unfold_depth(p, convolve(p, fold_depth(p, stacked), w, bias, groups, axes + 1),
                         axes->out);
 }
 
-struct gs_value gs_plan_convolve(struct gs_plan *p, struct gs_value x, struct gs_value w,
-                                 struct gs_value bias, size_t groups,
-                                 const struct gs_window_axis *axes)
+static struct gs_value convolve(struct gs_plan *p, struct gs_value x, struct gs_value w,
+                                struct gs_value bias, size_t groups, const struct window_axis *axes)
 {
     if (!gs_plan_need_rank(p, &x, 3, 2 + MOST_AXES) || !gs_plan_need_rank(p, &w, x.rank, x.rank))
         return GS_NO_VALUE;
@@ -216,9 +226,8 @@ struct gs_value gs_plan_convolve(struct gs_plan *p, struct gs_value x, struct gs
         return gs_plan_fail(p, "the filters do not fit %zu channels in %zu groups", x.dims[1],
                             groups);
     if (x.rank == 3)
-        return gs_value_select(gs_plan_convolve(p, gs_value_unsqueeze(x, 2),
-                                                gs_value_unsqueeze(w, 2), bias, groups,
-                                                (struct gs_window_axis[]){ no_window, *axes }),
+        return gs_value_select(convolve(p, gs_value_unsqueeze(x, 2), gs_value_unsqueeze(w, 2), bias,
+                                        groups, (struct window_axis[]){ no_window, *axes }),
                                2, 0);
     if (x.rank == 5)
         return convolve_volume(p, x, w, bias, groups, axes);
@@ -234,7 +243,7 @@ struct gs_value gs_plan_convolve(struct gs_plan *p, struct gs_value x, struct gs
                : y;
 }
 
-static void fit_axis(struct gs_plan *p, const struct gs_node *node, struct gs_window_axis *a)
+static void fit_axis(struct gs_plan *p, const struct gs_node *node, struct window_axis *a)
 {
     const char *automatic = gs_node_text(node, "auto_pad", "NOTSET");
     const size_t reach = (a->size - 1) * a->dilation + 1;
@@ -262,7 +271,7 @@ static void fit_axis(struct gs_plan *p, const struct gs_node *node, struct gs_wi
 
 /* Read the node's windows. `w` gives their sizes, unless it is NULL. */
 static bool read_windows(struct gs_plan *p, const struct gs_node *node, const struct gs_value *x,
-                         const struct gs_value *w, struct gs_window_axis *axes)
+                         const struct gs_value *w, struct window_axis *axes)
 {
     const struct gs_integer_list sizes = gs_plan_list(p, node, "kernel_shape", GS_NO_VALUE),
                                  strides = gs_plan_list(p, node, "strides", GS_NO_VALUE),
@@ -270,14 +279,13 @@ static bool read_windows(struct gs_plan *p, const struct gs_node *node, const st
                                  pads = gs_plan_list(p, node, "pads", GS_NO_VALUE);
 
     for (size_t d = 0; gs_plan_need_rank(p, x, 3, 2 + MOST_AXES) && d < x->rank - 2; d++) {
-        const struct gs_window_axis a = {
-            .in = x->dims[2 + d],
-            .size = w ? w->dims[2 + d] : (size_t)gs_list_entry(&sizes, d, 0),
-            .stride = (size_t)gs_list_entry(&strides, d, 1),
-            .dilation = (size_t)gs_list_entry(&dilations, d, 1),
-            .before = (size_t)gs_list_entry(&pads, d, 0),
-            .after = (size_t)gs_list_entry(&pads, x->rank - 2 + d, 0)
-        };
+        const struct window_axis a = { .in = x->dims[2 + d],
+                                       .size =
+                                           w ? w->dims[2 + d] : (size_t)gs_list_entry(&sizes, d, 0),
+                                       .stride = (size_t)gs_list_entry(&strides, d, 1),
+                                       .dilation = (size_t)gs_list_entry(&dilations, d, 1),
+                                       .before = (size_t)gs_list_entry(&pads, d, 0),
+                                       .after = (size_t)gs_list_entry(&pads, x->rank - 2 + d, 0) };
 
         axes[d] = a;
         if (((a.in - 1) | (a.size - 1) | (a.stride - 1) | (a.dilation - 1) | a.before | a.after) >=
@@ -291,16 +299,16 @@ static bool read_windows(struct gs_plan *p, const struct gs_node *node, const st
 
 static struct gs_value conv(struct gs_plan *p, const struct gs_node *node, const struct gs_value *x)
 {
-    struct gs_window_axis axes[MOST_AXES] = { no_window, no_window, no_window };
+    struct window_axis axes[MOST_AXES] = { no_window, no_window, no_window };
 
     if (!gs_plan_need_rank(p, &x[1], x->rank, x->rank) || !read_windows(p, node, x, &x[1], axes))
         return GS_NO_VALUE;
-    return gs_plan_convolve(p, x[0], x[1], x[2],
-                            gs_min((size_t)gs_node_integer(node, "group", 1), INT32_MAX), axes);
+    return convolve(p, x[0], x[1], x[2],
+                    gs_min((size_t)gs_node_integer(node, "group", 1), INT32_MAX), axes);
 }
 
 static struct gs_value max_pool(struct gs_plan *p, struct gs_value x,
-                                const struct gs_window_axis *axes)
+                                const struct window_axis *axes)
 {
     struct gs_max_pool m = { x.dims[0], .channels = x.dims[1] };
     const struct gs_value y = slide(p, &m.window, &x, m.channels, axes),
@@ -338,14 +346,14 @@ struct gs_value gs_plan_max(struct gs_plan *p, struct gs_value x, size_t axis)
 /* A depthwise convolution whose weights are one over the window's area. Where a window has fewer
  * entries to count, a factor for that pixel makes up for it. */
 static struct gs_value average_pool(struct gs_plan *p, struct gs_value x,
-                                    const struct gs_window_axis *axes, bool counts_padding)
+                                    const struct window_axis *axes, bool counts_padding)
 {
     const struct gs_value weight = gs_plan_scalar(p, 1 / (float)(axes[0].size * axes[1].size));
     struct gs_value y = depthwise(
         p, x, gs_plan_broadcast(p, weight, GS_DIMS(axes[0].size, axes[1].size, x.dims[1])), axes);
 
     for (size_t d = 0; d < 2; d++) {
-        const struct gs_window_axis *a = &axes[d];
+        const struct window_axis *a = &axes[d];
         const int64_t low = counts_padding ? -(int64_t)a->before : 0,
                       high = (int64_t)(a->in + (counts_padding ? a->after : 0));
         struct gs_value factors = d ? GS_DIMS(a->out) : GS_DIMS(a->out, 1);
@@ -359,11 +367,11 @@ static struct gs_value average_pool(struct gs_plan *p, struct gs_value x,
 }
 
 static struct gs_value pool_plane(struct gs_plan *p, const struct gs_node *node, struct gs_value x,
-                                  const struct gs_window_axis *axes)
+                                  const struct window_axis *axes)
 {
     if (!node->op->variant)
         return average_pool(p, x, axes, gs_node_integer(node, "count_include_pad", 0));
-    for (const struct gs_window_axis *a = axes; a < axes + 2; a++)
+    for (const struct window_axis *a = axes; a < axes + 2; a++)
         for (size_t i = 0; i < a->out; i++)
             if (!taps_within(a, i, 0, (int64_t)a->in))
                 return gs_plan_fail(p, "the padding must be narrower than the window");
@@ -373,13 +381,13 @@ static struct gs_value pool_plane(struct gs_plan *p, const struct gs_node *node,
 /* A volume is pooled plane by plane, and then along its depth. */
 static struct gs_value pool(struct gs_plan *p, const struct gs_node *node, const struct gs_value *x)
 {
-    struct gs_window_axis axes[MOST_AXES] = { no_window, no_window, no_window };
+    struct window_axis axes[MOST_AXES] = { no_window, no_window, no_window };
 
     if (!read_windows(p, node, x, NULL, axes))
         return GS_NO_VALUE;
     if (x->rank == 3)
         return gs_value_select(pool_plane(p, node, gs_value_unsqueeze(*x, 2),
-                                          (struct gs_window_axis[]){ no_window, *axes }),
+                                          (struct window_axis[]){ no_window, *axes }),
                                2, 0);
     if (x->rank == 4)
         return pool_plane(p, node, *x, axes);
@@ -388,7 +396,7 @@ static struct gs_value pool(struct gs_plan *p, const struct gs_node *node, const
     struct gs_value y = unfold_depth(p, pool_plane(p, node, fold_depth(p, *x), axes + 1), axes->in);
 
     y = gs_plan_reshape(p, y, GS_DIMS(d[0], d[1], d[2], area));
-    y = pool_plane(p, node, y, (struct gs_window_axis[]){ *axes, { area, area, 1, 1, 1, 0, 0 } });
+    y = pool_plane(p, node, y, (struct window_axis[]){ *axes, { area, area, 1, 1, 1, 0, 0 } });
     return gs_plan_reshape(p, y, GS_DIMS(d[0], d[1], axes[0].out, axes[1].out, axes[2].out));
 }
 

@@ -106,20 +106,7 @@ struct gs_value gs_plan_matmul(struct gs_plan *p, struct gs_value a, struct gs_v
 struct gs_value gs_plan_linear(struct gs_plan *p, struct gs_value x, struct gs_value w,
                                struct gs_value bias);
 
-/* image.c */
-
-/* A window along one axis. Output i reads the inputs from i stride - before on. */
-struct gs_window_axis {
-    size_t in, out, size, stride, dilation, before, after;
-};
-
-/* x[samples, channels, ...] with w[filters, channels / groups, ...], along one to three axes whose
- * windows the caller has fitted. The bias may be absent. */
-struct gs_value gs_plan_convolve(struct gs_plan *p, struct gs_value x, struct gs_value w,
-                                 struct gs_value bias, size_t groups,
-                                 const struct gs_window_axis *axes);
-
-/* The largest entry along an axis, which stays with extent 1. */
+/* image.c: the largest entry along an axis, which stays with extent 1. */
 struct gs_value gs_plan_max(struct gs_plan *p, struct gs_value x, size_t axis);
 
 #endif

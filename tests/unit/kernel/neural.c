@@ -173,12 +173,12 @@ static void squashing_agrees_at_every_scale(void **isa)
     for (int power = -20; power <= 10; power++) {
         float *x = random_floats(N, ldexp(1, power), 1);
 
-        plain.sigmoid(want, x, N);
-        fast.sigmoid(got, x, N);
+        plain.apply((struct gs_formula){ .function = GS_F_SIGMOID }, want, x, x, x, N);
+        fast.apply((struct gs_formula){ .function = GS_F_SIGMOID }, got, x, x, x, N);
         for (size_t i = 0; i < N; i++)
             assert_near(got[i], want[i], 6e-7 * want[i] + 2e-38);
-        plain.tanh(want, x, N);
-        fast.tanh(got, x, N);
+        plain.apply((struct gs_formula){ .function = GS_F_TANH }, want, x, x, x, N);
+        fast.apply((struct gs_formula){ .function = GS_F_TANH }, got, x, x, x, N);
         for (size_t i = 0; i < N; i++)
             assert_near(got[i], want[i], 1e-6 * fabsf(want[i]));
         free(x);
