@@ -116,17 +116,6 @@ static void resolve_learnt_rows(struct gs_gnn_settings *s, const struct gs_graph
     s->sparse_rate = any && isnan(s->sparse_rate) ? s->rate : s->sparse_rate;
 }
 
-/* A mean over fewer extra nodes estimates the same loss. If they fall with its weight, so does the
- * variance that it adds to the gradient. The guard needs enough of them to count classes by. */
-static double default_extra_ratio(const struct gs_gnn_settings *s, const struct gs_graph_info *info)
-{
-    enum { FEWEST = 128 };
-    const double batch = (double)gs_min(s->batch_size, info->split_sizes[GS_TRAIN]),
-                 weight = fmax(s->loss.kl, 2 * s->loss.entropy_weight);
-
-    return s->loss.confidence > 0 ? gs_round_digits(fmin(fmax(weight, FEWEST / batch), 1), 2) : 1;
-}
-
 int gs_gnn_settings_resolve(struct gs_gnn_settings *s, const struct gs_graph_info *info,
                             const struct gs_views *outside, const struct gs_replay_header *stream,
                             struct gs_err *err)
@@ -173,8 +162,6 @@ int gs_gnn_settings_resolve(struct gs_gnn_settings *s, const struct gs_graph_inf
     if (s->augmented)
         gs_augment_weights(&s->augment, info, target, !fixed_fractions || s->preset_chosen,
                            &s->loss.kl, &s->loss.entropy_weight);
-    if (s->augmented && isnan(s->extra_ratio) && !s->full_batch && !gs_target_is_links(target))
-        s->extra_ratio = default_extra_ratio(s, info);
     gs_augment_resolve(&s->augment, info, target);
     return check_task(s, info, err);
 }

@@ -115,7 +115,7 @@ def without_communities(bench: Bench) -> None:
 def augmented(bench: Bench) -> None:
     graph, log, seconds = DEFAULT.graph(bench.scratch), bench.scratch / "log", defaultdict(list)
     options = [*DEFAULT.options(), "--num-epochs", 8, "--eval-every", 0, "--log", log]
-    sides = {"none": "", "mh": "--aug mh", "mh, ratio 1": "--aug mh --extra-ratio 1"}
+    sides = {"none": "", "mh": "--aug mh", "mh, 0.15": "--aug mh --extra-ratio 0.15"}
     about = {}
     for _ in range(bench.turns):
         for side, aug in sides.items():

@@ -75,26 +75,17 @@ assert norm / 4 / 50 > 0.01 and json.loads(open("log.jsonl").readline())["option
         holds '.options | .kl == 0.2 and .entropy_weight == 0.1 and .mu_e == 0.1 and .mu_v == 0.14 and .lam1_v == 0.25'
 }
 
-@test "the extra nodes of a step fall with the weight of their losses, also from a stream" {
+@test "--extra-ratio takes fewer extra nodes than the default, and the same from a stream" {
     gsynth graph -q --nodes 3000 --classes 2 --train 1000 -o many.shard
     gaug -q many.shard --steps 2 -o views.shard
     train=(gtrain -q many.shard --num-epochs 2 --log log.jsonl)
-    while read -r ratio options; do
-        # shellcheck disable=SC2086  # several words
-        "${train[@]}" --views views.shard $options -o model.shard
-        holds ".[0].options.extra_ratio == $ratio" log.jsonl
-    done <<END
-1 --preset cora
-1 --confidence 0
-0.64 --batch-size 200
-0.5 --kl 0.5
-0.2
-END
-    gsample many.shard --num-epochs 2 --views views.shard | "${train[@]}" --batches - -o piped.shard
+    gsample many.shard --num-epochs 2 --views views.shard |
+        "${train[@]}" --batches - --extra-ratio 0.2 -o piped.shard
     cp log.jsonl piped.jsonl
-    "${train[@]}" --views views.shard -o model.shard
+    "${train[@]}" --views views.shard --extra-ratio 0.2 -o model.shard
     same_losses log.jsonl piped.jsonl 1e-9
-    "${train[@]}" --views views.shard --extra-ratio 1 -o model.shard
+    "${train[@]}" --views views.shard -o model.shard
+    holds '.[0].options.extra_ratio == 1' log.jsonl
     holds 'map(select(.event == "epoch").inputs) | .[0] < .[2]' piped.jsonl log.jsonl
     fails 2 'gtrain: --extra-ratio needs minibatches*' gtrain g.shard --aug mh --full-batch --extra-ratio 1 -o model.shard
 }
