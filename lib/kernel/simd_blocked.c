@@ -50,6 +50,7 @@ GS_INLINE void tile(const struct gs_product *p, const float *b, size_t column, s
 {
     const size_t row_step = copied ? 1 : p->a.stride, left = p->n - column;
     const float *a = p->a.at, *lower = a + (rows > 3 ? 3 * row_step : 0);
+    const bool adds = p->add || p->bias;
     const size_t addend_step = p->add ? p->stride : 0;
     const float *addend = p->add ? p->c : p->bias;
     float *c = p->c + column;
@@ -82,7 +83,7 @@ GS_INLINE void tile(const struct gs_product *p, const float *b, size_t column, s
         for (size_t v = 0; v < vectors; v++) {
             const size_t n = v + 1 < vectors ? LANES : left - v * LANES;
 
-            if (addend)
+            if (adds)
                 sums[r][v] += load_some(addend + r * addend_step + column + v * LANES, n);
             store_some(c + v * LANES, sums[r][v], n);
         }

@@ -50,36 +50,42 @@ struct band_job {
     size_t n, k, columns;
 };
 
-/* `rows` and `vectors` are constants. The shorter side of the tile is held in registers, and its
- * sums are too many for UNROLLED. */
+/* `rows` and `vectors` are constants. The shorter side of the tile is held in registers. */
 GS_INLINE void band_tile(struct band_job p, size_t rows, size_t vectors)
 {
+    const bool wide = rows < vectors;
+    const size_t longer = wide ? vectors : rows, shorter = wide ? rows : vectors;
     const float *b = p.band;
-    vfloat sums[TILE_SUMS];
+    vfloat sums[TILE_ROWS][TILE_VECTORS] = { 0 };
 
-#pragma GCC unroll 24
-    for (size_t i = 0; i < rows * vectors; i++) {
-        sums[i] = splat(0);
-        __builtin_prefetch(p.c + i / vectors * p.n + i % vectors * LANES, 1);
+    UNROLLED
+    for (size_t r = 0; r < rows; r++) {
+        UNROLLED
+        for (size_t v = 0; v < vectors; v++)
+            __builtin_prefetch(p.c + r * p.n + v * LANES, 1);
     }
 #pragma GCC unroll 2
     for (const float *a = p.a; a < p.a + p.k; a++, b += BAND) {
-#pragma GCC unroll 24
-        for (size_t i = 0; i < rows * vectors; i++) {
-            const size_t r = rows < vectors ? i % rows : i / vectors;
-            const size_t v = rows < vectors ? i / rows : i % vectors;
+        UNROLLED
+        for (size_t i = 0; i < longer; i++) {
+            UNROLLED
+            for (size_t j = 0; j < shorter; j++) {
+                const size_t r = wide ? j : i, v = wide ? i : j;
 
-            sums[r * vectors + v] +=
-                a[r * p.k] * load(b + v / BAND_VECTORS * p.k * BAND + v % BAND_VECTORS * LANES);
+                sums[r][v] +=
+                    a[r * p.k] * load(b + v / BAND_VECTORS * p.k * BAND + v % BAND_VECTORS * LANES);
+            }
         }
     }
-#pragma GCC unroll 24
-    for (size_t i = 0; i < rows * vectors; i++) {
-        const size_t column = i % vectors * LANES;
-        const size_t left = i % vectors + 1 < vectors ? LANES : p.columns - column;
-        float *c = p.c + i / vectors * p.n + column;
+    UNROLLED
+    for (size_t r = 0; r < rows; r++) {
+        UNROLLED
+        for (size_t v = 0; v < vectors; v++) {
+            const size_t left = v + 1 < vectors ? LANES : p.columns - v * LANES;
+            float *c = p.c + r * p.n + v * LANES;
 
-        store_some(c, load_some(c, left) + sums[i], left);
+            store_some(c, load_some(c, left) + sums[r][v], left);
+        }
     }
 }
 
