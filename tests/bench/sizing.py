@@ -36,7 +36,9 @@ class GraphJob:
         row, halo = self.number * self.features, min(self.cut * edges, self.nodes - nodes)
         kept = self.hidden * min(len(self.fan_out) - 1, 2) + min(self.hidden, self.classes)
         share = nodes * (row + 41 + 4 * kept) + 4 * edges + 24 * halo + min(self.cache, halo * row)
-        step = 8 * self.targets() * (self.features + self.hidden) + 4 * self.fetched()
+        window = min(max((nodes * row + 4 * edges) / 6, 2**20), 2**26) if self.ranks > 1 else 0
+        step = 8 * self.targets() * (self.features + self.hidden)
+        step += max(4 * self.fetched(), 2 * window)
         return share + step + self.nodes / 8 + FIXED
 
     def traffic(self) -> float:

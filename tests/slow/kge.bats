@@ -11,10 +11,16 @@ load ../support/common
     done | holds 'length == 5 and (map(.mrr) | add / 5 >= 0.92)'
 }
 
-@test "a bare command reaches MRR 0.32 on FB15k-237" {
+@test "a bare command reaches MRR 0.34 on FB15k-237" {
     need_data kg/FB15k-237.tar.gz
     gpack triples -q "$DATA/kg/FB15k-237.tar.gz" -o fb.shard
-    kgtrain -q fb.shard | geval - fb.shard | holds '.mrr >= 0.32'
+    kgtrain -q fb.shard | geval - fb.shard | holds '.mrr >= 0.34'
+}
+
+@test "complex-n3 reaches the published MRR of 0.47 on WN18RR" {
+    need_data kg/WN18RR.tar.gz
+    gpack triples -q "$DATA/kg/WN18RR.tar.gz" -o wn.shard
+    kgtrain -q wn.shard --preset complex-n3 -rc 0.1 --patience 0 | geval - wn.shard | holds '.mrr >= 0.47'
 }
 
 @test "2, 4 and 8 ranks come within 0.02 MRR of one, with 0%, 1% and 30% of links cut" {

@@ -31,7 +31,8 @@ ranks() {
     local pin=()
     [[ ${OMP_NUM_THREADS-} != 1 || $* == *--threads* ]] ||
         pin=(taskset --cpu-list "$(cut -d ' ' -f 39 /proc/self/stat)")
-    timeout 300 "${pin[@]}" mpirun --quiet -n "$@" </dev/null
+    # With epoll, mpirun's event loop now and then prints a warning as a failed job ends.
+    EVENT_NOEPOLL=1 timeout 300 "${pin[@]}" mpirun --quiet -n "$@" </dev/null
 }
 
 need_data() {
