@@ -272,7 +272,7 @@ int main(int argc, char **argv)
         GS_OPT_U32("--option-loss", "0|1|2", &s.loss.option_loss, 0, 2,
                    "consistency by KL, by symmetrised KL, or with pseudo-labels", FIXED),
         GS_OPT_REAL("--extra-ratio", "X", &s.extra_ratio, 0, 1,
-                    "nodes in those losses for each labelled one", FIXED),
+                    "nodes in those losses for each labelled one", FIXED, .before = "1"),
         GS_OPT_U64("--total-proposals", "N", &s.total_proposals, 0, INT64_MAX,
                    "end when the chain has made so many; 0 for never", .role = GS_RECORDED),
         GS_RUN_OPTIONS(&s.run),

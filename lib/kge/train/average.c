@@ -4,13 +4,13 @@
 
 #include "tensor/elementwise.h"
 
-enum { UPDATES_IN_AN_EPOCH = 8 };
+enum { PACE = 4 };
 
-int gs_kge_average_init(struct gs_kge_average *a, const struct gs_kge_tables *model, bool wanted,
-                        uint64_t epoch_steps, struct gs_err *err)
+int gs_kge_average_init(struct gs_kge_average *a, const struct gs_kge_tables *model,
+                        const struct gs_kge_streams *streams, bool wanted, uint64_t interval,
+                        struct gs_err *err)
 {
-    *a = (struct gs_kge_average){ wanted ? model : NULL, *model,
-                                  .interval = gs_ceil_div(epoch_steps, UPDATES_IN_AN_EPOCH) };
+    *a = (struct gs_kge_average){ wanted ? model : NULL, *model, streams, .interval = interval };
     for (int id = 0; wanted && id < GS_EMBEDDINGS; id++)
         a->iterate.at[id].values = NULL;
     for (int id = 0; wanted && id < GS_EMBEDDINGS && model->at[id].width; id++) {
@@ -56,13 +56,20 @@ void gs_kge_average_restart(struct gs_kge_average *a)
 
 uint64_t gs_kge_average_due(const struct gs_kge_average *a, uint64_t done)
 {
-    return a->mean ? (done / a->interval + 1) * a->interval : UINT64_MAX;
+    return a->mean
+               ? gs_min((done / a->interval + 1) * a->interval, gs_kge_epoch_end(a->streams, done))
+               : UINT64_MAX;
 }
 
+/* The first updates only copy the iterate, so more of them leave no trace. */
 void gs_kge_average_update(struct gs_kge_average *a, uint64_t done)
 {
-    const float share = (float)fmin(1, 4 * (double)(done - a->updated) / (double)done);
+    const bool early = done <= PACE * a->interval;
+    const float share =
+        early ? 1 : (float)fmin(1, PACE * (double)(done - a->updated) / (double)done);
 
+    if (!early && done != gs_kge_average_due(a, done - 1))
+        return;
     for (int id = 0; a->mean && id < GS_EMBEDDINGS && a->mean->at[id].width; id++) {
         const struct gs_embedding *m = &a->mean->at[id];
 

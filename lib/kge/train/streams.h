@@ -46,6 +46,12 @@ void gs_kge_streams_free(struct gs_kge_streams *s);
 uint64_t gs_kge_stream_due(const struct gs_kge_streams *s, const struct gs_kge_stream *stream,
                            uint64_t step);
 
+/* The first step after `done` that ends an epoch. */
+static inline uint64_t gs_kge_epoch_end(const struct gs_kge_streams *s, uint64_t done)
+{
+    return gs_ceil_div((done * s->batch_size / s->per_epoch + 1) * s->per_epoch, s->batch_size);
+}
+
 /* Complete and run a draw that has its count, its position and its side, and any negatives. Each
  * side has its own order, unless the source has both; then the side must be GS_TAIL. */
 void gs_kge_stream_draw(const struct gs_kge_streams *s, const struct gs_kge_stream *stream,

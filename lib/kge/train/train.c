@@ -71,7 +71,7 @@ static int make_steps(struct gs_kge_trainer *t, uint64_t *done, uint64_t due, ui
     if ((t->sampled ? gs_kge_sampled_steps(t->sampled, t->batch, from, to, to == total, err)
                     : gs_kge_one_vs_all_step(t->one_vs_all, t->batch, from, trial, err)) < 0)
         return -1;
-    if (to == to_average || to == total)
+    if (to == to_average || to == due)
         gs_kge_average_update(&t->average, to);
     *done = to;
     t->uncollected = true;
@@ -84,7 +84,6 @@ static int validate_trial(struct gs_kge_trainer *t, struct gs_err *err)
     struct gs_kge_tuning *trial = &t->tuning;
     struct gs_rank_metrics m;
 
-    gs_kge_average_update(&t->average, trial->step);
     if (gs_kge_rank(&t->ranker, GS_VALID, GS_KGE_ENOUGH_VALID, &m, err) < 0)
         return -1;
     if (!gs_kge_tuning_validated(trial, gs_mrr(&m), gs_rank_chance(&m).mrr))
@@ -197,7 +196,6 @@ static int validate(struct gs_kge_trainer *t, struct gs_err *err)
     double mrr;
     bool improved;
 
-    gs_kge_average_update(&t->average, t->run.done);
     if (evaluate(t, GS_VALID, &mrr, err) < 0 ||
         gs_run_validated(&t->run, mrr, NAN, &improved, err) < 0)
         return -1;
@@ -233,13 +231,11 @@ static bool out_of_patience(const struct gs_kge_trainer *t)
  * an interval of 0 at the end of each epoch; and at the end of the run. */
 static uint64_t next_due(const struct gs_kge_trainer *t, uint64_t interval)
 {
-    const uint64_t batch = t->streams.batch_size, done = t->run.done;
+    const uint64_t done = t->run.done;
 
     interval *= t->s->workers;
     return gs_min(t->run.total, interval ? (done / interval + 1) * interval
-                                         : gs_ceil_div((done * batch / t->streams.per_epoch + 1) *
-                                                           t->streams.per_epoch,
-                                                       batch));
+                                         : gs_kge_epoch_end(&t->streams, done));
 }
 
 static int train(struct gs_kge_trainer *t, struct gs_err *err)

@@ -103,6 +103,16 @@ static int plan(struct gs_kge_trainer *t, struct gs_err *err)
     return 0;
 }
 
+/* No validation may meet the same mean as the last, which would count as a lack of progress. */
+static uint64_t averaging_interval(const struct gs_kge_trainer *t)
+{
+    enum { IN_A_PERIOD = 8 };
+    const uint64_t usual = gs_ceil_div(t->period, IN_A_PERIOD);
+
+    return t->s->valid && t->s->eval_interval ? gs_min(usual, t->s->eval_interval * t->s->workers)
+                                              : usual;
+}
+
 static int set_up_steps(struct gs_kge_trainer *t, struct gs_err *err)
 {
     const struct gs_kge_settings *s = t->s;
@@ -116,7 +126,8 @@ static int set_up_steps(struct gs_kge_trainer *t, struct gs_err *err)
          gs_products_init(err) < 0) ||
         gs_kge_tables_init(&t->tables, &s->model, &t->share, err) < 0 ||
         gs_kge_tables_reset(&t->tables, s->optimizer, s->deviation, s->run.seed, err) < 0 ||
-        gs_kge_average_init(&t->average, &t->tables, s->average, t->period, err) < 0 ||
+        gs_kge_average_init(&t->average, &t->tables, &t->streams, s->average, averaging_interval(t),
+                            err) < 0 ||
         !(t->batch.sums = gs_buffer_zalloc(gs_threads(), sizeof(double[GS_KGE_SUMS_STRIDE]), err)))
         return -1;
     memcpy(t->batch.tables, iterate->at, sizeof iterate->at);

@@ -150,18 +150,26 @@ assert tensors["gs.entity_names"].tobytes().split(b"\0")[:-1] == [b"%d" % i for 
 }
 
 @test "--average gives the running mean of the weights, on any ranks and from --init too" {
-    train=("${N3[@]}" --batch-size 512 --threads 1) # an epoch counts as 32 steps, so every fourth counts
-    for steps in 16 20 24 26; do
+    # An epoch ends at step 22, but counts as 32 steps, so there is an update at every fourth too.
+    train=("${N3[@]}" --batch-size 512 --threads 1)
+    for steps in 16 20 22 24 26; do
         kgtrain kg.shard "${train[@]}" --max-step $steps -o $steps.shard
     done
     kgtrain kg.shard "${train[@]}" --max-step 26 --average -o mean.shard
     numpy 'for name, got in shards.read("mean.shard")[1].items():
-    x = {t: shards.read(f"{t}.shard")[1][name] for t in (16, 20, 24, 26)}
+    x = {t: shards.read(f"{t}.shard")[1][name] for t in (16, 20, 22, 24)}
     if name in ("entity", "relation"):
         mean = x[16]
-        for s, t in (16, 20), (20, 24), (24, 26):
+        for s, t in (16, 20), (20, 22), (22, 24):
             mean = mean + 4 * (t - s) / t * (x[t] - mean)
-        assert np.allclose(got, mean, 0, 1e-6) and not np.allclose(got, x[26], 0, 1e-2)'
+        assert np.allclose(got, mean, 0, 1e-6) and not np.allclose(got, x[24], 0, 1e-2)'
+    for steps in 3 19 26; do
+        kgtrain kg.shard "${train[@]}" --max-step $steps --average --checkpoint longer -o longer.shard
+    done
+    cmp mean.shard longer.shard
+    kgtrain kg.shard "${train[@]}" --max-step 26 --average --valid --eval-interval 1 --patience 0 \
+        --log log.jsonl -o x
+    holds 'map(select(.event == "eval").mrr) | unique | length == 26' log.jsonl
 
     ranks 3 kgtrain kg.parts "${train[@]}" --max-step 26 --average --checkpoint ck -o three.shard
     ranks 2 kgtrain random.parts "${train[@]}" --max-step 26 --checkpoint ck -o two.shard
