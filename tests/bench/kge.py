@@ -9,7 +9,7 @@ from common import DATA, Bench, cpu_seconds, environment, events, peer_environme
 
 FLOATS, BATCH, NEGATIVES, STEPS, WARM_UP = 400, 1000, 200, 300, 20
 TARGET_MRR, EXACT_EPOCHS = 0.342, 12  # on the test set, and what 1vsAll takes to reach it
-SAMPLED_EPOCHS = 6
+SAMPLED_EPOCHS = 8
 PEERS = {
     "TransE_l2": ["dglke", "biggraph"],
     "DistMult": ["dglke", "biggraph", "bare"],

@@ -12,6 +12,7 @@ from common import Bench, cpu_seconds, environment, events, peer_environment, ru
 FEATURES, CLASSES, BATCH = 100, 47, 1000
 PEERS = {"dgl": "dgl", "graphbolt": "dgl", "pyg": "pyg"}  # and the Python of each
 GRAPH = f"--nodes 500000 --edges 10000000 --features {FEATURES} --classes {CLASSES}"
+PEERS_ADAM = ["--lr", "0.003", "--decay", "0.0005"]
 
 
 @dataclass
@@ -82,7 +83,7 @@ def compare(
             sampling[peer].append(median(e["sampling"] for e in result["epochs"][1:]) / steps)
             about[peer] = f"loss {result['epochs'][-1]['loss']:.3f}; {result['about']}"
         for precision in "float32", "bf16":
-            options = ["--precision", precision, "--log", log, "-o", "/dev/null"]
+            options = [*PEERS_ADAM, "--precision", precision, "--log", log, "-o", "/dev/null"]
             run(["gtrain", "-q", *arguments, *options], environment())
             epochs, peak = events(log, "epoch"), events(log, "end")[0]["peak_rss_bytes"][0]
             seconds[precision].append(median(e["cpu_seconds"] for e in epochs[1:]) / steps)
