@@ -89,7 +89,7 @@ static void sampled_step_example(struct gs_example *e)
     for (unsigned kind = 0; kind < GS_EXAMPLE_BATCHES; kind++) {
         struct gs_sampled_step p = { .batch = gs_example_batch(e, kind, NULL),
                                      .loss = { forms[kind], kind == 4 || kind == 6, 0.5F, 1.5F,
-                                               kind < 3 ? 0.7F : 0 },
+                                               .temperature = kind < 3 ? 0.7F : 0 },
                                      .chunk = (uint32_t)gs_example_size(e, 3, 40),
                                      .by_degree = kind % 4 > 1 };
         const struct gs_embedding *entities = &p.batch.tables[GS_ENTITY_TABLE];
