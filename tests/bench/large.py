@@ -58,10 +58,12 @@ def graph_sizes(whole: Path) -> None:
         check(f"gtrain on {ranks}, peak", max(end["peak_rss_bytes"]), job.memory())
     tool("geval", log.with_name("model"), parts, "-o", metrics := log.with_name("metrics"))
     print(f"  accuracy {json.loads(metrics.read_text())['accuracy']:.3f}")
-    for cache in "0", "64M":  # a run of no epochs stands for set-up and evaluation
-        options = ["gtrain", parts, "--num-hidden", 16, "--cache-size", cache, "--num-epochs"]
-        idle, busy = (max(train(log, 4, *options, n)["bytes_sent"]) for n in (0, 1))
-        check(f"a step, cache {cache}", (busy - idle) / len(events(log, "step")), job.traffic())
+    job.cache = 0  # which also keeps the ranks from sharing memory
+    options = ["gtrain", parts, "--num-hidden", 16, "--cache-size", 0, "--num-epochs"]
+    idle, busy = (train(log, 4, *options, n) for n in (0, 1))
+    check("gtrain on 4 without a cache, peak", max(busy["peak_rss_bytes"]), job.memory())
+    sent = max(busy["bytes_sent"]) - max(idle["bytes_sent"])  # less set-up and evaluation
+    check("a step", sent / len(events(log, "step")), job.traffic())
 
 
 def triples_sizes(scratch: Path) -> None:
