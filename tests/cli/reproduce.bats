@@ -54,7 +54,7 @@ quickly() {
         while read -r figure; do
             echo "$pair $figure"
             grep -qE "	$figure(	| \\\\|$)" "$TOP/man/graphshard-${pair%:*}.1"
-        done < <(cut -f 4 cells | grep -vx -- -)
+        done < <(grep -v ^fb15k- cells | cut -f 4 | grep -vx -- -) # pages give the cells that were run
     done
 }
 
