@@ -116,10 +116,12 @@ static struct gs_filtered_queries example(struct gs_example *e, unsigned kind, b
     const uint32_t width = (uint32_t)gs_example_size(e, 9, WIDEST / 2)
                            << (kind == GS_MODULI || kind == GS_L2);
     const size_t used = exact && kind == GS_MODULI ? width / 2 : width;
-    struct gs_filtered_queries f = { .queries = { { projected ? GS_L1 : kind,
-                                                    kind == GS_DOT ? 2 : 0, projected, width,
-                                                    projected ? 5 : width },
-                                                  count,
+    const struct gs_comparison comparison = { .measure = projected ? GS_L1 : kind,
+                                              .limit = kind == GS_DOT ? 2 : 0,
+                                              .projected = projected,
+                                              .width = width,
+                                              .row_width = projected ? 5 : width };
+    struct gs_filtered_queries f = { .queries = { comparison, count,
                                                   .x = halves(e, count * width, used, width) } };
     uint32_t items[ROWS], n = 0;
     uint64_t offsets[MOST + 1] = { 0 };
