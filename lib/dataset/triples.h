@@ -25,7 +25,8 @@ struct gs_triples {
     struct gs_spool sets[GS_SPLITS];    /* of struct gs_triple */
     struct gs_spool weights[GS_SPLITS]; /* a float for each, or none; only training keeps them */
     struct gs_names entity_names, relation_names; /* empty where numbers are the names */
-    uint64_t spare; /* memory for work on it, besides arrays by entity (base/memory_limit.h) */
+    uint64_t split_id; /* 0 unless gpack drew the split (dataset/split_id.h) */
+    uint64_t spare;    /* memory for work on it, besides arrays by entity (base/memory_limit.h) */
 };
 
 static inline uint64_t gs_triples_count(const struct gs_triples *kg, enum gs_split set)

@@ -114,6 +114,7 @@ int gs_triples_open(struct gs_triples *kg, struct gs_set *set, uint32_t more_per
         gs_triples_vocabulary_read(&all, set, err) < 0)
         goto done;
     kg->spare = gs_min(kg->spare, most_spare);
+    kg->split_id = all.info.split_id;
     kg->entities = all.count;
     kg->relations = (uint32_t)all.info.relations;
     kg->relation_names = all.relation_names;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "dataset/layout.h"
+#include "dataset/split_id.h"
 #include "dataset/triples_write.h"
 
 struct reader {
@@ -23,7 +24,10 @@ int gs_triples_info_read(struct gs_triples_info *info, const struct gs_record *r
 {
     const char *weighted = gs_record_text(r, "weighted", err);
 
+    info->split_id = 0;
     if (!weighted || gs_record_id(r, "data_id", &info->data_id, err) < 0 ||
+        (gs_dict_get(&r->meta, GS_SPLIT_ID) &&
+         gs_record_id(r, GS_SPLIT_ID, &info->split_id, err) < 0) ||
         gs_record_id(r, "vocabulary_id", &info->vocabulary_id, err) < 0 ||
         gs_record_count(r, "entities", GS_MAX_ENTITIES, &info->entities, err) < 0 ||
         gs_record_count(r, "relations", GS_MAX_RELATIONS, &info->relations, err) < 0)

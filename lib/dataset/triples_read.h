@@ -17,6 +17,7 @@ struct gs_triple_list {
 struct gs_triples_info {
     uint64_t data_id, vocabulary_id, entities, relations;
     uint64_t counts[GS_SPLITS];
+    uint64_t split_id; /* 0 unless gpack drew the split */
     bool weighted;
 };
 

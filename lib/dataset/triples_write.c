@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "dataset/layout.h"
+#include "dataset/split_id.h"
 #include "extmem/sorter.h"
 #include "shard/writer.h"
 
@@ -99,6 +100,7 @@ static int describe(struct job *job, uint64_t data_id, uint64_t edge_cut, struct
     struct gs_dict *meta = &job->meta;
 
     if (gs_dict_set(meta, err, "data_id", "%016" PRIx64, data_id) < 0 ||
+        (kg->split_id && gs_dict_set(meta, err, GS_SPLIT_ID, "%016" PRIx64, kg->split_id) < 0) ||
         gs_dict_set(meta, err, "vocabulary_id", "%016" PRIx64,
                     gs_vocabulary_id(&kg->entity_names, &kg->relation_names)) < 0 ||
         gs_dict_set(meta, err, "entities", "%" PRIu32, kg->entities) < 0 ||

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/message.h"
+#include "dataset/split_id.h"
 #include "fed/attack.h"
 #include "fed/inputs.h"
 #include "fed/strategies/strategy.h"
@@ -150,9 +151,10 @@ static int check_init(const struct gs_record *model, const void *federation, str
 {
     struct gs_federation *f = (struct gs_federation *)federation;
 
-    return gs_fed_warn_of_coding(model, &f->data, err) < 0
-               ? -1
-               : gs_guarantee_start_from(&f->guarantee, model, &f->data, err);
+    if (gs_fed_warn_of_coding(model, &f->data, err) < 0 ||
+        gs_split_check_start(model, &f->data.record->meta, false, err) < 0)
+        return -1;
+    return gs_guarantee_start_from(&f->guarantee, model, &f->data, err);
 }
 
 /* Collective. */

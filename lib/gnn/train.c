@@ -128,15 +128,14 @@ static int record_split(struct trainer *t, struct gs_set *set, struct gs_err *er
 {
     const uint32_t part = gs_layout_rank_part(set->id.parts, gs_rank(), gs_ranks());
     const struct gs_record *graph = gs_set_part(set, part, err);
+    int rc = graph ? gs_split_id_record(&t->run->meta, &graph->meta, err) : -1;
+    bool learnt = false;
 
-    if (gs_comm_agree(graph ? gs_split_id_record(&t->run->meta, &graph->meta, err) : -1, err) < 0)
-        return -1;
-    if (gs_rank() == 0 && t->run->init &&
-        gs_split_is_redrawn(&t->run->init->records[0]->meta, &graph->meta))
-        gs_warn("%s was trained on another split than gpack drew for %s, so the scores may be "
-                "those of training data; give gpack the sets with --valid and --test",
-                t->run->init->name, set->name);
-    return 0;
+    for (size_t k = 0; k < t->net.n_types; k++)
+        learnt |= t->net.learnt[k].width > 0;
+    if (graph && rc == 0 && gs_rank() == 0 && t->run->init)
+        rc = gs_split_check_start(t->run->init->records[0], &graph->meta, learnt, err);
+    return gs_comm_agree(rc, err);
 }
 
 static int read_data(struct trainer *t, struct gs_set *set, struct gs_err *err)
@@ -208,8 +207,8 @@ static int set_up(struct trainer *t, struct gs_err *err)
     const struct gs_topology *graph = &t->data.topology;
     struct gs_set *set;
     const bool failed = gs_comm_open_set(&set, s->graph, "graph", err) < 0 ||
-                        read_data(t, set, err) < 0 || record_split(t, set, err) < 0 ||
-                        make_network(t, set, err) < 0;
+                        read_data(t, set, err) < 0 || make_network(t, set, err) < 0 ||
+                        record_split(t, set, err) < 0;
 
     gs_set_free(set);
     if (failed ||

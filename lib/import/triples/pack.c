@@ -5,6 +5,7 @@
 #include "base/memory_limit.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "dataset/split_id.h"
 #include "dataset/triples_split.h"
 #include "dataset/triples_write.h"
 #include "import/triples/check.h"
@@ -257,7 +258,9 @@ static int split_triples(struct gs_triples *kg, const double ratios[GS_SPLITS], 
     if (gs_triples_drop_repeats(kg, err) < 0)
         return -1;
     counts->repeats = given - gs_triples_count(kg, GS_UNSPLIT);
-    return gs_triples_split(kg, ratios, seed, &counts->extra, err);
+    if (gs_triples_split(kg, ratios, seed, &counts->extra, err) < 0)
+        return -1;
+    return ratios[GS_TRAIN] > 0 ? gs_triples_mark_drawn(kg, err) : 0;
 }
 
 static void report(const struct job *job, const struct split_counts *split)

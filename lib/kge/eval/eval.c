@@ -6,6 +6,7 @@
 #include "base/sort.h"
 #include "comm/comm.h"
 #include "comm/io.h"
+#include "dataset/split_id.h"
 #include "io/name_list.h"
 #include "kge/load.h"
 
@@ -37,6 +38,8 @@ static int read_share(struct job *job, const struct gs_set *model, struct gs_set
         return -1;
     if (info->counts[split] == 0)
         return gs_fail(err, "%s: has no %s triples", data->name, gs_split_name(split));
+    if (split != GS_TRAIN && gs_split_is_redrawn(&model->records[0]->meta, &data->records[0]->meta))
+        return gs_split_refuse(model->name, data->name, split, false, err);
     if (job->saved.data_id && job->saved.data_id != info->data_id)
         gs_warn("%s: was trained on another data set, which may hold the triples that are ranked",
                 model->name);
@@ -46,7 +49,6 @@ static int read_share(struct job *job, const struct gs_set *model, struct gs_set
 static int load(struct job *job, struct gs_set *model, const char *path, enum gs_split split,
                 struct gs_err *err)
 {
-
     struct gs_set *data;
     bool finite;
 

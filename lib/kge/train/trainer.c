@@ -1,9 +1,11 @@
 #include "kge/train/trainer.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "comm/io.h"
+#include "dataset/split_id.h"
 #include "kge/load.h"
 #include "kge/train/recipe.h"
 #include "tensor/product.h"
@@ -196,7 +198,8 @@ static int check_init(const struct gs_record *saved, const void *trainer, struct
     struct gs_kge_model *theirs = &t->init;
 
     if (gs_kge_model_read(theirs, saved, err) < 0 ||
-        gs_kge_model_fits(theirs, saved->name, &t->share.info, err) < 0)
+        gs_kge_model_fits(theirs, saved->name, &t->share.info, err) < 0 ||
+        gs_split_check_start(saved, &t->run.meta, true, err) < 0)
         return -1;
     if (ours->score.relation_form == GS_PHASES && theirs->kind == ours->kind &&
         ours->gamma != theirs->gamma)
@@ -236,6 +239,7 @@ int gs_kge_trainer_set_up(struct gs_kge_trainer *t, struct gs_err *err)
 
     if (gs_run_open(&t->run, err) < 0 || read_data(t, err) < 0 || plan(t, err) < 0 ||
         set_up_steps(t, err) < 0 || gs_kge_describe(&s->model, &t->run.meta, err) < 0 ||
+        gs_dict_set(&t->run.meta, err, GS_SPLIT_ID, "%016" PRIx64, t->share.info.split_id) < 0 ||
         register_state(t, err) < 0)
         return -1;
     gs_kge_ranker_init(&t->ranker, &t->tables, &t->share, &s->protocol, s->run.seed);

@@ -39,6 +39,10 @@ repeatable() {
     fails 2 '*median cannot be private*' fedround data.shard --strategy median --dp-clip 1 --global-sigma 1
 }
 
+@test "FedBN repeats itself, with its clients' own norms" {
+    repeatable --strategy fedbn --arch linear:300,batchnorm,relu,linear --keep last
+}
+
 @test "the trimmed mean drops a share of each entry's values at both ends" {
     train --strategy trimmed-mean --trim 0.3 --client-dropout 0.2
     reference '

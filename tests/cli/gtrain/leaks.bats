@@ -134,6 +134,7 @@ assert np.load("out/embed.embeds.user.weight.npy").shape == (17, 4)'
     fails 1 '*the valid set may hold training data*' geval ck grown.parts --split valid --top-k 2
     ranks 2 geval model.shard grown.parts --top-k 2 --predictions top.tsv 2>said | holds '. == {split: "test", count: 0}'
     [[ -s top.tsv && $(grep -c 'gets no score' said) == 1 ]]
+    fails 1 '*model.shard: was trained on another split*' ranks 2 gtrain grown.parts --num-hidden 4 --init model.shard -o x
     geval model.shard <(pack grown.csv --test <(printf 'user,item\nu0,i1\n') 2>/dev/null) | holds '.count == 1 and .mrr > 0'
 }
 
@@ -166,4 +167,29 @@ assert np.load("out/embed.embeds.user.weight.npy").shape == (17, 4)'
     fails 1 '*may hold training data*' geval model.shard other.shard
     geval model.shard other.shard --predictions table.tsv 2>/dev/null | holds '.count == 0'
     geval model.shard <(clients sites.csv 0,0,1) | holds '.count == 60'
+    fedround -q other.shard --init model.shard --rounds 1 -o tuned.shard 2>said
+    grep 'trained on another split' said
+}
+
+@test "triples that were split afresh get no score, and train no model further" {
+    seq 600 | awk '{ print "e" $1 % 37 "\tr" $1 % 3 "\te" $1 * $1 % 41 }' >old.tsv
+    printf 'e1\tr0\te36\n' | tee new.tsv | cat - old.tsv >grown.tsv
+    train=(-q --model DistMult --hidden-dim 4 --max-step 2)
+    gpack triples -q old.tsv -o old.shard
+    gpart -q -k 2 old.shard | kgtrain "${train[@]}" --checkpoint ck -o model.shard
+    geval model.shard <(gpack triples -q old.tsv) | holds '.count > 20'
+    kgtrain old.shard "${train[@]}" --init model.shard -o tuned.shard
+    gpack triples -q old.tsv --seed 2 -o seeded.shard
+    gpack triples -q grown.tsv | gpart -q -k 2 -o grown.parts
+    fails 1 '*seeded.shard: gpack drew its split at random*--test' geval model.shard seeded.shard
+    fails 1 '*the valid set may hold training data*' ranks 2 geval ck grown.parts --split valid --predictions ranks.tsv
+    geval model.shard seeded.shard --split train | holds '.count > 400'
+    fails 1 '*model.shard: was trained on another split*' ranks 2 kgtrain grown.parts "${train[@]}" --init model.shard -o x
+    gpack triples -q grown.tsv --split-ratio 1,0,0 | kgtrain "${train[@]}" --init model.shard -o tuned.shard
+
+    gexport -q old.shard -o sets
+    cat new.tsv >>sets/train.txt
+    gpack triples -q --train sets/train.txt --valid sets/valid.txt --test sets/test.txt -o named.shard
+    kgtrain named.shard "${train[@]}" --init model.shard -o tuned.shard
+    geval tuned.shard named.shard | holds '.count > 20'
 }
